@@ -1,0 +1,1 @@
+"""Value functions and solvers, the daemon, logs, refit and the command line."""

@@ -1,0 +1,1 @@
+"""The `swingup` command. Each module parses, calls the library and prints."""

@@ -1,0 +1,21 @@
+"""Arguments and output that the commands share."""
+
+import json
+from collections.abc import Mapping
+from typing import Annotated
+
+import typer
+
+RigArgument = Annotated[str, typer.Argument(metavar="RIG", help="A preset's name, or a TOML file.")]
+ConnectOption = Annotated[
+    str,
+    typer.Option(
+        "--connect", metavar="ADDRESS", help="A ZeroMQ endpoint, a serial port, or lines:PORT."
+    ),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object, and no more.")]
+
+
+def show(result: Mapping[str, object], text: str, as_json: bool) -> None:
+    """Print a command's result. Progress and warnings belong on stderr."""
+    print(json.dumps(result, default=str, allow_nan=False) if as_json else text, flush=True)

@@ -1,0 +1,1 @@
+"""The rig interface, the wire protocol, the links, calibration and the firmware."""

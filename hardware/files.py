@@ -1,0 +1,52 @@
+"""Reading and replacing the small files that users keep."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from hardware.errors import SwingupError
+
+
+def check_size(path: Path, kind: str, max_bytes: int) -> None:
+    """Refuse anything but a regular file of at most `max_bytes`."""
+    if not path.is_file():
+        raise SwingupError(f"There is no {kind} at {path}. Check the path.")
+    if (size := path.stat().st_size) > max_bytes:
+        raise SwingupError(
+            f"{path} has {size:,} bytes, and a {kind} has at most {max_bytes:,}. "
+            "Check that it is the right file."
+        )
+
+
+def read_text(path: Path, kind: str, max_bytes: int) -> str:
+    check_size(path, kind, max_bytes)
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise SwingupError(
+            f"{path} is not UTF-8 text. Check that it is a {kind}, and save it as UTF-8."
+        ) from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Write a file that takes the place of `path` whole, or not at all."""
+    draft = path.parent / f".{path.name}.{secrets.token_hex(4)}.tmp"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("xb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise SwingupError(
+            f"Can't write {path}: {error.strerror}. Any file there is unchanged; "
+            "choose another path, or make room."
+        ) from error

@@ -1,0 +1,1 @@
+"""Each plant's equations, its noise, and the simulated board."""

@@ -1,0 +1,53 @@
+"""What a plant is: its equations, its reward, and the sizes that follow from its parameters."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from hardware.schema import Table
+from sim.jit import Floats
+
+Parameters = Mapping[str, float]
+Equations = Callable[[Floats, Floats, Floats], Sequence[float]]
+Reward = Callable[[Floats, Floats, Floats], float]
+
+
+class Physics(Table):
+    """A rig file's [physics] table: what a ruler and scales can measure."""
+
+    def lumped(self) -> dict[str, float]:
+        """The parameters that motion can identify, which the equations use."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Task:
+    """The scales of one rig's job. The goal is the origin; each tuple has one entry a state."""
+
+    extent: tuple[float, ...]  # states stay within ±extent
+    detail: tuple[float, ...]  # the value function is finest within ±detail
+    start: tuple[float, ...]  # where a run begins
+    start_spread: tuple[float, ...]  # starts are uniform within this of `start`
+    tolerance: tuple[float, ...]  # within this of the goal counts as balanced
+    weights: tuple[float, ...]  # the reward's third argument
+    hold_s: float  # how long a backup, and f in the argmax, hold an action
+    horizon_s: float  # the discount's time constant
+    nodes: tuple[int, ...] = ()  # of the spline grid; empty leaves it to the solver
+    levels: int = 0  # for a motor with only so many settings; 0 is continuous
+
+
+@dataclass(frozen=True)
+class Plant:
+    name: str
+    states: tuple[str, ...]
+    measured: tuple[str, ...]  # the leading states, which the board reports
+    angles: tuple[str, ...]  # states that wrap around
+    parameters: tuple[str, ...]  # the order of p
+    equations: Equations  # (s, a, p) → ds/dt, or the next state
+    reward: Reward  # (s, a, task.weights) → reward a second
+    task: Callable[[Parameters, Parameters], Task]  # (parameters, limits) → Task
+    physics: type[Physics]
+    actions: tuple[str, ...] = ("action",)
+    limited: tuple[str, ...] = ()  # axes that must have a limit
+    drive: Literal["dc", "stepper"] = "dc"
+    discrete: bool = False  # the equations give the state one tick later

@@ -1,0 +1,62 @@
+"""The job that the pole-carrying plants share: swing up, balance, and keep off the end stops."""
+
+import math
+
+from pydantic import NonNegativeFloat, PositiveFloat
+
+from sim.jit import Floats, inline
+from sim.mechanics import GRAVITY
+from sim.plant import Physics, Task
+
+UPRIGHT_RAD = math.radians(10)
+
+
+class Pole(Physics):
+    pole_mass_kg: PositiveFloat
+    pole_centre_m: PositiveFloat  # from the pivot to the centre of mass
+    pole_inertia_kg_m2: NonNegativeFloat  # about the centre of mass
+    pivot_friction_n_m_s: NonNegativeFloat
+
+    @property
+    def moment(self) -> float:
+        """m·l"""
+        return self.pole_mass_kg * self.pole_centre_m
+
+    @property
+    def pivot_inertia(self) -> float:
+        """J, about the pivot."""
+        return self.pole_inertia_kg_m2 + self.moment * self.pole_centre_m
+
+    def lumped(self) -> dict[str, float]:
+        return {
+            "omega2": self.moment * GRAVITY / self.pivot_inertia,
+            "damping": self.pivot_friction_n_m_s / self.pivot_inertia,
+        }
+
+
+@inline
+def carried_pole_reward(s: Floats, a: Floats, weights: Floats) -> float:
+    """0 when upright and centred, about −1 when down, and far worse near an end stop."""
+    travel: float = abs(s[0]) / weights[0]
+    fall = 1.0 - math.cos(s[1])
+    return -(fall / (fall + 0.1) + 0.2 * travel**2 + 400.0 * max(travel - 0.85, 0.0) ** 2)
+
+
+def carried_pole_task(omega2: float, limit: float, top_speed: float) -> Task:
+    """For a pole on a cart or an arm, which moves within ±limit at up to `top_speed`."""
+    omega = math.sqrt(omega2)
+    return Task(
+        extent=(limit, math.pi, top_speed, 2.6 * omega),
+        detail=(limit, 0.3, top_speed, 0.4 * omega),
+        start=(0.0, math.pi, 0.0, 0.0),
+        start_spread=(0.03 * limit, 0.02, 0.0, 0.0),
+        tolerance=(limit, UPRIGHT_RAD, math.inf, math.inf),
+        weights=(limit,),
+        hold_s=0.3 / omega,
+        horizon_s=18.0 / omega,
+    )
+
+
+def driven_top_speed(gain: float, drag: float, limit: float) -> float:
+    """The speed at which drag matches the motor, or that half of the travel allows."""
+    return min(gain / max(drag, 1e-9), math.sqrt(2.0 * gain * limit))

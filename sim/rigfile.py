@@ -1,0 +1,164 @@
+"""Rig files: the TOML that describes a rig, and the presets."""
+
+import math
+import tomllib
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+
+from hardware.errors import SwingupError
+from hardware.files import read_text, replacing
+from hardware.schema import Table, validated
+from hardware.spec import Axis, BoardSettings, LinesSettings, RigSpec, StepperSettings
+from sim.model import MAX_DELAY_TICKS, Model
+from sim.plant import Plant
+from sim.plants import PLANTS
+
+PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
+MAX_RIG_BYTES = 1_000_000
+FINE_COUNTS_PER_UNIT = 1e5  # for an axis with no stated resolution
+
+
+class AxisSettings(Table):
+    counts_per_m: PositiveFloat | None = None
+    counts_per_turn: PositiveFloat | None = None
+    limit: PositiveFloat | None = None  # from the centre to each end stop, in m or rad
+
+    @model_validator(mode="after")
+    def _check_one_resolution(self) -> Self:
+        if self.counts_per_m and self.counts_per_turn:
+            raise ValueError("give counts_per_m or counts_per_turn, not both")
+        return self
+
+    @property
+    def counts_per_unit(self) -> float:
+        if self.counts_per_turn:
+            return self.counts_per_turn / math.tau
+        return self.counts_per_m or FINE_COUNTS_PER_UNIT
+
+
+class NoiseSettings(Table):
+    process: dict[str, NonNegativeFloat] = Field(default_factory=dict)  # by state, over 1 s
+    sensor: dict[str, NonNegativeFloat] = Field(default_factory=dict)  # by axis
+
+
+class RigFile(Table):
+    """A rig as its owner describes it. Policies and logs carry it as JSON."""
+
+    version: Literal[1] = 1
+    name: str = Field(min_length=1, max_length=100)
+    kind: str = Field(alias="plant")
+    tick_s: float = Field(ge=0.0005, le=1.0)
+    delay_s: NonNegativeFloat | None = None  # one tick unless given
+    dead_zone: float = Field(default=0.0, ge=0.0, lt=1.0)
+    physics: dict[str, Any] | None = None  # checked by the plant; None for an unknown rig
+    axes: dict[str, AxisSettings] = Field(default_factory=dict)
+    noise: NoiseSettings = NoiseSettings()
+    stepper: StepperSettings | None = None
+    board: BoardSettings = BoardSettings()
+    lines: LinesSettings = LinesSettings()
+
+    @cached_property
+    def plant(self) -> Plant:
+        if self.kind not in PLANTS:
+            raise ValueError(f"plant: {self.kind!r} is not one of {', '.join(PLANTS)}")
+        return PLANTS[self.kind]
+
+    @model_validator(mode="after")
+    def _check_against_plant(self) -> Self:
+        plant = self.plant
+        for table, keys, known in (
+            ("axes", self.axes, plant.measured),
+            ("noise.sensor", self.noise.sensor, plant.measured),
+            ("noise.process", self.noise.process, plant.states),
+        ):
+            if unknown := [key for key in keys if key not in known]:
+                raise ValueError(f"{table}.{unknown[0]}: unknown key; use {', '.join(known)}")
+        if missing := [name for name in plant.limited if name not in self.limits]:
+            raise ValueError(f"axes.{missing[0]}.limit: missing; give the distance to each end")
+        if wrapping := [name for name in plant.angles if name in self.limits]:
+            raise ValueError(f"axes.{wrapping[0]}.limit: this axis must turn freely; remove it")
+        if (plant.drive == "stepper") != (self.stepper is not None):
+            raise ValueError("stepper: the -stepper plants need this table, and no others take it")
+        if (self.delay_s or 0.0) > MAX_DELAY_TICKS * self.tick_s:
+            raise ValueError(f"delay_s: must be at most {MAX_DELAY_TICKS} ticks")
+        return self
+
+    @property
+    def limits(self) -> dict[str, float]:
+        return {name: axis.limit for name, axis in self.axes.items() if axis.limit}
+
+    @property
+    def drive_parameters(self) -> dict[str, float]:
+        """The parameters that are settings of the board, and so need no measuring."""
+        if self.stepper is None:
+            return {}
+        return {"gain": self.stepper.acceleration, "top_speed": self.stepper.top_speed}
+
+    @property
+    def spec(self) -> RigSpec:
+        settings = {name: self.axes.get(name, AxisSettings()) for name in self.plant.measured}
+        axes = tuple(
+            Axis(name, axis.counts_per_unit, axis.limit, hangs=name in self.plant.angles)
+            for name, axis in settings.items()
+        )
+        actions = len(self.plant.actions)
+        return RigSpec(self.name, self.tick_s, axes, actions, self.stepper, self.board, self.lines)
+
+    def model(self) -> Model:
+        """The model that this file states."""
+        if self.physics is None:
+            raise SwingupError(
+                f"The rig {self.name} has no [physics] table. Add one, pass a refitted model "
+                "with --model, or let `swingup learn` measure the rig."
+            )
+        physics = validated(self.plant.physics, self.physics, self.name, ("physics",))
+        root_tick = math.sqrt(self.tick_s)
+        return Model(
+            tick_s=self.tick_s,
+            delay_s=self.tick_s if self.delay_s is None else self.delay_s,
+            parameters=physics.lumped() | self.drive_parameters,
+            dead_zone=self.dead_zone,
+            process_noise=[self.noise.process.get(s, 0.0) * root_tick for s in self.plant.states],
+            sensor_noise=[self.noise.sensor.get(name, 0.0) for name in self.plant.measured],
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """As JSON data, which `rig_from_dict` reads."""
+        return self.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+
+def rig_from_dict(data: object, source: str) -> RigFile:
+    """Check a rig's tables. `source` names them in errors."""
+    rig = validated(RigFile, data, source)
+    if rig.physics is not None:
+        validated(rig.plant.physics, rig.physics, source, ("physics",))
+    return rig
+
+
+def load_rig(name_or_path: str | Path) -> RigFile:
+    """Open a preset by name, or a rig file."""
+    path = PRESETS.get(str(name_or_path), Path(name_or_path))
+    if not path.exists():
+        raise SwingupError(
+            f"{name_or_path} is neither a rig file nor a preset ({', '.join(PRESETS)}). "
+            "`swingup init` writes a rig file."
+        )
+    try:
+        data = tomllib.loads(read_text(path, "rig file", MAX_RIG_BYTES))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise SwingupError(
+            f"{path} is not valid TOML: {error}. Write `key = value`, with a point in decimals."
+        ) from None
+    return rig_from_dict({"name": path.stem} | data, str(path))
+
+
+def copy_preset(name: str, path: Path) -> None:
+    if name not in PRESETS:
+        raise SwingupError(f"There is no preset {name}. Choose from {', '.join(PRESETS)}.")
+    if path.exists():
+        raise SwingupError(f"{path} exists already. Choose another file with --out.")
+    with replacing(path) as file:
+        file.write(PRESETS[name].read_bytes())

@@ -1,0 +1,116 @@
+"""A rig together with a model of it: all that training, estimation and simulation start from."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hardware.errors import SwingupError
+from sim import dynamics
+from sim.jit import Floats
+from sim.mechanics import wrap
+from sim.model import Linear, Model
+from sim.plant import Task
+from sim.rigfile import RigFile
+
+
+class System:
+    def __init__(self, rig: RigFile, model: Model | None = None) -> None:
+        """`model` defaults to the one that the rig file states."""
+        self.rig = rig
+        self.plant = rig.plant
+        self.model = model or rig.model()
+        self.tick_s = rig.tick_s
+        self.state_count = len(self.plant.states)
+        self.action_count = len(self.plant.actions)
+        self.periodic = np.array([name in self.plant.angles for name in self.plant.states])
+        self.limits = np.array([rig.limits.get(name, math.inf) for name in self.plant.states])
+        self.count_sizes = np.array([1.0 / axis.counts_per_unit for axis in rig.spec.axes])
+        self._check_model()
+
+    def _check_model(self) -> None:
+        model, plant = self.model, self.plant
+        sizes = [len(model.process_noise), len(model.sensor_noise)]
+        wanted = [self.state_count, len(plant.measured)]
+        if model.linear:
+            sizes += np.shape(model.linear.B)
+            wanted += [self.state_count, self.action_count]
+        if sizes != wanted or not (model.linear or set(plant.parameters) <= set(model.parameters)):
+            raise SwingupError(
+                f"The model is not one of a {plant.name}. Refit it with `--rig {self.rig.name}`."
+            )
+        if not math.isclose(model.tick_s, self.tick_s, rel_tol=1e-6):
+            raise SwingupError(
+                f"The model's tick is {model.tick_s:g} s, and the rig's is {self.tick_s:g} s. "
+                "Refit it from logs of this rig."
+            )
+
+    @cached_property
+    def task(self) -> Task:
+        task = self.plant.task(self.model.parameters, self.rig.limits)
+        return replace(task, hold_s=max(1, round(task.hold_s / self.tick_s)) * self.tick_s)
+
+    @cached_property
+    def dynamics(self) -> dynamics.Dynamics:
+        plant, sizes = self.plant, (self.state_count, self.action_count)
+        max_step_s = self.tick_s
+        if self.model.linear:
+            p = np.hstack([self.model.linear.A, self.model.linear.B]).ravel()
+            step = dynamics.linear_step(*sizes)
+        else:
+            p = np.array([self.model.parameters[name] for name in plant.parameters], dtype=float)
+            if plant.discrete:
+                step = dynamics.discrete_step(plant.equations, *sizes, len(p))
+            else:
+                step = dynamics.runge_kutta_step(plant.equations, *sizes, len(p))
+                max_step_s = 0.06
+        weights = np.array(self.task.weights, dtype=float)
+        reward = dynamics.compiled_reward(plant.reward, *sizes, len(weights))
+        return dynamics.Dynamics(step, reward, p, weights, max_step_s)
+
+    def with_parameters(self, **parameters: float) -> "System":
+        changed = {"parameters": self.model.parameters | parameters}
+        return System(self.rig, self.model.model_copy(update=changed))
+
+    def _rows(self, states: ArrayLike, actions: ArrayLike) -> tuple[Floats, Floats]:
+        s = np.array(states, dtype=float, order="C", ndmin=2)
+        if s.ndim != 2 or s.shape[1] != self.state_count:
+            raise SwingupError(f"A state is {', '.join(self.plant.states)}; got shape {s.shape}.")
+        a = np.empty((len(s), self.action_count))
+        a[:] = np.reshape(actions, (-1, self.action_count)) if np.ndim(actions) else actions
+        return s, a
+
+    def step(
+        self, states: ArrayLike, actions: ArrayLike, duration_s: float | None = None
+    ) -> Floats:
+        """f(s, a) without noise or end stops, for one state or rows of them; by default a tick."""
+        s, a = self._rows(states, actions)
+        duration_s = self.tick_s if duration_s is None else float(duration_s)
+        dynamics.advance_each(self.dynamics, s, a, duration_s)
+        return s.reshape(np.shape(states))
+
+    def reward(self, states: ArrayLike, actions: ArrayLike) -> Floats:
+        """The reward a second of each row. Returns discount it by exp(−t / task.horizon_s)."""
+        s, a = self._rows(states, actions)
+        rates = np.empty(len(s))
+        dynamics.reward_each(self.dynamics, s, a, rates)
+        return rates
+
+    def wrapped(self, states: ArrayLike) -> Floats:
+        s = np.asarray(states, dtype=float)
+        return np.where(self.periodic, wrap(s), s)
+
+    def at_goal(self, states: ArrayLike) -> np.ndarray[tuple[int, ...], np.dtype[np.bool_]]:
+        """Whether each state counts as balanced."""
+        return np.asarray(np.all(np.abs(self.wrapped(states)) <= self.task.tolerance, axis=-1))
+
+    def linearised(self) -> Linear:
+        """A and B about the goal. Dry friction has no derivative there, and is left out."""
+        smooth = self.with_parameters(dry=0.0)
+        nudges = 1e-6 * np.eye(self.state_count + self.action_count)
+        s, a = np.hsplit(nudges, [self.state_count])
+        slopes = (smooth.step(s, a) - smooth.step(-s, -a)).T / 2e-6
+        A, B = np.hsplit(slopes, [self.state_count])
+        return Linear(A=A.tolist(), B=B.tolist())
