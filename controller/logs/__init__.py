@@ -1,0 +1,1 @@
+"""Writing, reading, exporting and replaying the record of a run."""
