@@ -35,6 +35,10 @@ class Rig(Protocol):
     breakaway: float  # the smallest action that moved the motor in calibration, or 0
     can_push: bool
 
+    @property
+    def age_s(self) -> float:
+        """While armed: how much older than usual the action in force is, by the board's clock."""
+
     def read(self) -> Sample:
         """Wait for the newest sample. Raises LinkError rather than hang."""
 

@@ -1,10 +1,14 @@
 """What the hardware layer needs to know of a rig."""
 
 from dataclasses import dataclass
+from typing import Annotated, Literal
 
-from pydantic import PositiveFloat
+from pydantic import Field, PositiveFloat, field_validator
 
 from hardware.schema import Table
+
+Pin = Annotated[int, Field(ge=2, le=69)]  # Arduino numbers; 0 and 1 carry the serial port
+Baud = Annotated[int, Field(ge=9600, le=4_000_000)]
 
 
 @dataclass(frozen=True)
@@ -27,9 +31,34 @@ class StepperSettings(Table):
 class BoardSettings(Table):
     """The rig file's [board] table."""
 
+    model: Literal["uno", "nano", "mega"] = "uno"
+    baud: Baud = 500_000
+    timeout_s: float = Field(default=0.05, gt=0.0, le=0.25)  # without commands, until it is safe
+    homing: Literal["ends", "none"] = "ends"  # "none": the centre is where the board started
+    calibration_power: float = Field(default=0.5, ge=0.05, le=1.0)  # the most that it may use
+    bridge: Literal["pwm-dir", "two-pwm"] = "pwm-dir"
+    motor_pins: tuple[Pin, Pin] | None = None  # PWM or step, then direction or the second PWM
+    enable_pin: Pin | Literal["none"] = 8
+    motor_encoder_pins: tuple[Pin, Pin] | None = None
+    pole_encoder_pins: tuple[Pin, Pin] | None = None
+    limit_switch_pins: tuple[Pin, ...] = Field(default=(6, 7), max_length=2)
+    stop_button_pin: Pin | Literal["none"] = 4
+    switches_normally_closed: bool = False
+
+    @field_validator("model", "homing", "bridge", mode="before")
+    @classmethod
+    def _ignore_case(cls, value: object) -> object:
+        return value.lower() if isinstance(value, str) else value
+
 
 class LinesSettings(Table):
-    """The rig file's [lines] table."""
+    """The rig file's [lines] table. Its keys are `time`, `applied` and the axes' names."""
+
+    baud: Baud = 115_200
+    columns: tuple[str, ...] | None = None  # in the order printed; other names are skipped
+    units: dict[str, str | float] = Field(default_factory=dict)  # a unit, or SI for one of it
+    offsets: dict[str, float] = Field(default_factory=dict)  # in SI, added after the unit
+    action_scale: float = 1.0  # the number that means full action, both sent and printed
 
 
 @dataclass(frozen=True)

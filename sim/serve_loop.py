@@ -1,0 +1,64 @@
+"""Running a simulated board: by the wall clock, or one tick for each answer."""
+
+import gc
+import time
+from collections.abc import Callable
+from threading import Event
+
+from hardware.errors import SwingupError
+from sim.board_bench import Bench
+from sim.board_options import BoardOptions
+from sim.serve_frames import FramedTalk
+from sim.serve_ports import PATIENT_WAIT_S, Port, open_port
+from sim.system import System
+
+ABANDONED_S = 1.0  # in lockstep, a host that is silent this long has left the drive running
+Talk = FramedTalk
+
+
+def _in_real_time(bench: Bench, port: Port, talk: Talk, stop: Event) -> None:
+    tick_s = bench.spec.tick_s
+    due = time.monotonic()
+    while not stop.is_set():
+        talk.speak()
+        # After a stall of this process the board's clock slips, rather than burst.
+        due = max(due + tick_s, time.monotonic() + tick_s / 2)
+        while True:
+            left_s = due - time.monotonic()
+            for message in talk.hear(port.receive(min(max(left_s, 0.0), PATIENT_WAIT_S / 2))):
+                talk.obey(message)
+            if left_s <= 0.0:
+                break
+        bench.step()
+
+
+def _in_lockstep(bench: Bench, port: Port, talk: Talk, stop: Event) -> None:
+    def advance() -> None:
+        bench.step()
+        while not talk.speak() and not stop.is_set():
+            bench.step()
+
+    talk.speak()
+    answered_at = time.monotonic()
+    while not stop.is_set():
+        for message in talk.hear(port.receive(PATIENT_WAIT_S)):
+            if talk.obey(message):
+                advance()
+                answered_at = time.monotonic()
+        if time.monotonic() - answered_at > ABANDONED_S:
+            while bench.moving_by_itself and not stop.is_set():
+                advance()
+
+
+def serve(system: System, options: BoardOptions, ready: Callable[[str], None], stop: Event) -> None:
+    """Be a board until `stop` is set. `ready` is given its address once it can answer."""
+    if options.bind and options.pty:
+        raise SwingupError("A board has one link. Give --bind or --pty, not both.")
+    with open_port(options) as port:
+        bench = Bench(system, options)
+        talk = FramedTalk(bench, port, options)
+        gc.freeze()  # so that no collection has to walk the compiler's objects
+        ready(talk.address)
+        (_in_lockstep if options.lockstep else _in_real_time)(bench, port, talk, stop)
+    if options.truth:
+        bench.truth.save(options.truth)
