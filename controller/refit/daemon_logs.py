@@ -1,0 +1,30 @@
+"""Trajectories from the daemon's own logs."""
+
+import numpy as np
+
+from controller.logs.reader import Log
+from controller.refit.motion import Trajectory, stretches
+
+
+def trajectories_of(log: Log) -> list[Trajectory]:
+    """Every stretch with no gap, reset, push or end stop in it.
+
+    The actions are those that the board really applied, each beside the sample that it answered.
+    """
+    rig, echo = log.rig, log.echo_ticks
+    limits = np.array([rig.limits.get(name, np.inf) for name in rig.plant.measured])
+    free = np.all(np.abs(log["measured"]) < 0.995 * limits, axis=1)
+    if rig.stepper:  # disarmed, it brakes by itself
+        free &= log["armed"]
+    trajectories = []
+    for segment in log.segments:
+        for rows in stretches(free[segment], least_rows=echo + 3):
+            first, end = segment.start + rows.start, segment.start + rows.stop - echo
+            trajectories.append(
+                Trajectory(
+                    np.arange(end - first) * rig.tick_s,
+                    np.array(log["measured"][first:end], dtype=float),
+                    np.array(log["applied"][first + echo : end + echo], dtype=float),
+                )
+            )
+    return trajectories

@@ -1,0 +1,173 @@
+"""Fit a plant's physical model to positions and actions, with no starting values from the user."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from controller.refit.likelihood import Likelihood, Unknown, Values, covariance
+from controller.refit.motion import Motion, Trajectory
+from controller.refit.starts import Start, starts_for
+from hardware.errors import SwingupError
+from sim.jit import Floats
+from sim.mechanics import GRAVITY
+from sim.model import MAX_DELAY_TICKS, Model
+from sim.plant import Plant
+from sim.rigfile import RigFile
+
+MIN_ROWS = 30
+SEARCH_ROWS = 1_200
+FIT_ROWS = 6_000
+ESSENTIAL = ("omega2", "gain", "lever")
+
+
+@dataclass(frozen=True)
+class PhysicalFit:
+    plant: Plant
+    motion: Motion  # turned to the conventions' directions
+    values: Values  # the plant's parameters, dead_zone, delay_s, offset.theta, and the variances
+    unknowns: Mapping[str, Unknown]  # those of them that were fitted
+    names: tuple[str, ...]  # the order of `covariance`
+    covariance: Floats
+    angle_sign: float  # −1 where the record's angle turns against the conventions
+    action_sign: float
+    driven: bool  # whether the action ever varied
+
+    def error_of(self, quantity: Callable[[Values], float | Floats]) -> Floats:
+        """The standard error of any smooth function of the values."""
+        centre = np.asarray(quantity(self.values))
+        slopes = []
+        for name in self.names:
+            nudge = 1e-3 * math.sqrt(self.covariance[(self.names.index(name),) * 2])
+            slopes.append(
+                (quantity(self.values | {name: self.values[name] + nudge}) - centre) / nudge
+            )
+        return np.asarray(np.sqrt(np.einsum("i...,ij,j...->...", slopes, self.covariance, slopes)))
+
+    @property
+    def errors(self) -> Values:
+        return dict(zip(self.names, np.sqrt(np.diag(self.covariance)).tolist(), strict=True))
+
+    @property
+    def unidentified(self) -> tuple[str, ...]:
+        """What the motion doesn't pin down. `values` has only a plausible number for these."""
+        missing = [] if self.driven else ["gain", "dead_zone", "delay_s"]
+        for name, error in self.errors.items():
+            value, spread = abs(self.values[name]), self.unknowns[name].spread
+            if name in ESSENTIAL:
+                known = error < 0.2 * value
+            else:  # well above zero, or known to be small
+                known = error < min(0.35 * value, 0.5 * spread) or error < 0.1 * spread
+            if not known:
+                missing.append(name)
+        return tuple(missing)
+
+    @property
+    def usable(self) -> bool:
+        """Whether it is worth training on."""
+        return not set(ESSENTIAL) & set(self.unidentified)
+
+    @property
+    def model(self) -> Model:
+        values, tick_s, axes = self.values, self.motion.tick_s, self.plant.measured
+        # A Model has no force noise, so each speed takes what it would get from that at upright.
+        levers = (1.0, values.get("lever", values["omega2"] / GRAVITY))
+        speeds = [
+            math.sqrt(tick_s * (values[f"process.{axis}"] + values.get("drive", 0.0) * lever**2))
+            for axis, lever in zip(axes, levers, strict=False)
+        ]
+        return Model(
+            tick_s=tick_s,
+            delay_s=min(values["delay_s"], MAX_DELAY_TICKS * tick_s),
+            parameters={name: values[name] for name in self.plant.parameters},
+            uncertainty={n: e for n, e in self.errors.items() if n in self.plant.parameters},
+            dead_zone=values["dead_zone"],
+            process_noise=[0.0] * len(axes) + speeds,
+            sensor_noise=[math.sqrt(values[f"sensor.{axis}"]) for axis in axes],
+        )
+
+
+def fit_rig(rig: RigFile, trajectories: Sequence[Trajectory]) -> PhysicalFit:
+    """Fit motion that is in the conventions, as a calibrated rig's is. [physics] isn't used."""
+    if not trajectories:
+        raise SwingupError("There is no motion to fit. Record a few seconds with the drive armed.")
+    count_sizes = np.array([1.0 / axis.counts_per_unit for axis in rig.spec.axes])
+    motion = Motion.of(trajectories, rig.tick_s, count_sizes)
+    return fit_physical(rig.plant, motion, rig.drive_parameters, foreign=False)
+
+
+def fit_physical(
+    plant: Plant,
+    motion: Motion,
+    settings: Mapping[str, float] | None = None,
+    foreign: bool = True,
+) -> PhysicalFit:
+    """`settings` are parameters that are known. Of `foreign` motion, the angle's zero, the
+    directions, the length's scale and the accuracy of the clock are unknown too.
+    """
+    motion = motion.without_rest()
+    if len(motion) < MIN_ROWS:
+        raise SwingupError(
+            f"The rig moves in only {len(motion)} samples, too few to fit. Check its sensors, and "
+            "record a few seconds in which the motor swings the pole."
+        )
+    start = _best(starts_for(plant, motion, settings or {}, foreign))
+    values, unknowns, motion = start.values, dict(start.unknowns), start.motion
+    sample = Likelihood(plant, motion.sample(FIT_ROWS))
+    values, slope = sample.maximise(values, unknowns, 25)
+    noise = {name: unknown for name, unknown in unknowns.items() if unknown.is_variance}
+    names = tuple(name for name in unknowns if name not in noise)
+    if len(motion) > FIT_ROWS:
+        unknowns = {name: unknowns[name] for name in names}
+        whole = Likelihood(plant, motion)
+        values, slope = whole.maximise(values, unknowns, min(6, 1 + 120_000 // len(motion)), 1.0)
+    fit = PhysicalFit(
+        plant,
+        motion,
+        values,
+        unknowns | noise,
+        names,
+        covariance(values, unknowns, slope, names),
+        start.angle_sign,
+        start.action_sign,
+        "delay_s" in unknowns,
+    )
+    return _simplified(fit)
+
+
+def _best(starts: list[Start]) -> Start:
+    """Race the starts on a little of the motion, and drop the losers as they show."""
+    for iterations, margin in ((4, 300.0), (8, 0.0)):
+        if len(starts) == 1 and not margin:
+            break
+        costs = []
+        for index, start in enumerate(starts):
+            likelihood = Likelihood(start.plant, start.motion.sample(SEARCH_ROWS))
+            values, _ = likelihood.maximise(start.values, start.unknowns, iterations, 0.5)
+            starts[index] = start._replace(values=values)
+            costs.append(likelihood.cost(values))
+        order = np.argsort(costs)[:3]
+        starts = [starts[i] for i in order if costs[i] <= costs[order[0]] + margin]
+    return starts[0]
+
+
+def _simplified(fit: PhysicalFit) -> PhysicalFit:
+    """Where the motion allows it, prefer no dead zone and a delay of whole ticks.
+
+    The other values follow, as their covariance says. The standard errors stay as they were.
+    """
+    tick_s, spread = fit.motion.tick_s, fit.covariance
+    values = np.array([fit.values[name] for name in fit.names])
+    plain = {"dead_zone": 0.0, "delay_s": round(fit.values["delay_s"] / tick_s) * tick_s}
+    chosen = {}
+    for name, value in plain.items():
+        if name in fit.names:
+            i = fit.names.index(name)
+            if abs(value - values[i]) < 2.5 * math.sqrt(spread[i, i]):
+                values = values + spread[i] / spread[i, i] * (value - values[i])
+                spread = spread - np.outer(spread[i], spread[i]) / spread[i, i]
+                chosen[name] = value
+    _, _, low, high = np.array([fit.unknowns[name] for name in fit.names]).T
+    moved = dict(zip(fit.names, np.clip(values, low, high).tolist(), strict=True))
+    return replace(fit, values=fit.values | moved | chosen)
