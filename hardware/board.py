@@ -9,6 +9,7 @@ from contextlib import suppress
 from hardware import protocol
 from hardware.errors import SwingupError
 from hardware.greeting import CONNECT_TIMEOUT_S, check_board, greet, hello
+from hardware.limits import clipped
 from hardware.links import SILENCE_S, Link
 from hardware.protocol import COMMAND, FULL_ACTION, HALF, MASK, SAMPLE, frame, signed, unframe
 from hardware.rig import LinkError, Sample
@@ -135,17 +136,15 @@ class Board:
             self._idle()
             return
         full = FULL_ACTION * self.motor_sign
-        levels = [round(a * full) if -1.0 <= a <= 1.0 else self._clipped(a) * full for a in action]
+        try:
+            levels = [round((a if -1.0 <= a <= 1.0 else clipped(a)) * full) for a in action]
+        except SwingupError:
+            self.disarm()
+            raise
         data = frame(self._pack_command(COMMAND, self._tick & 0xFFFF, *levels))
         self._command = data + data if self._tick < self._lossy_until else data
         self._answered = True
         self.link.send(self._command)
-
-    def _clipped(self, action: float) -> int:
-        if math.isfinite(action):
-            return 1 if action > 0.0 else -1
-        self.disarm()
-        raise SwingupError(f"The action was {action}, so the drive was stopped. Check the policy.")
 
     def _answer(self, body: bytes, prefix: bytes = b"") -> None:
         self._answered, self._unread = True, None

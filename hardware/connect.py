@@ -3,6 +3,7 @@
 from hardware.board import Board
 from hardware.framed import FramedRig
 from hardware.greeting import CONNECT_TIMEOUT_S
+from hardware.lines import LinesRig
 from hardware.links import Link
 from hardware.links.serial_port import SerialLink
 from hardware.links.zeromq import ZeroMQLink
@@ -12,16 +13,19 @@ from hardware.spec import RigSpec
 OVERDUE_TICKS = 1.5
 
 
-def open_link(address: str, baud: int, tick_s: float) -> Link:
-    wait_s = OVERDUE_TICKS * tick_s
-    return ZeroMQLink(address, wait_s) if "://" in address else SerialLink(address, baud, wait_s)
-
-
 def connect(spec: RigSpec, address: str, timeout_s: float = CONNECT_TIMEOUT_S) -> Rig:
     """Open a ZeroMQ endpoint, a serial port or lines:PORT. The rig is left disarmed."""
-    link = open_link(address, spec.board.baud, spec.tick_s)
+    wait_s = OVERDUE_TICKS * spec.tick_s
+    lines = address.startswith("lines:")
+    link: Link
+    if lines:
+        link = SerialLink(address.removeprefix("lines:"), spec.lines.baud, wait_s)
+    elif "://" in address:
+        link = ZeroMQLink(address, wait_s)
+    else:
+        link = SerialLink(address, spec.board.baud, wait_s)
     try:
-        return FramedRig(Board(link, spec, timeout_s))
+        return LinesRig(link, spec, timeout_s) if lines else FramedRig(Board(link, spec, timeout_s))
     except BaseException:
         link.close()
         raise

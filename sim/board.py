@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Sequence
 
 from hardware import protocol
+from hardware.limits import Fence
 from hardware.protocol import ARM, COMMAND, HELLO, IDLE, MASK, Info, frame, signed
 
 MAX_ENCODER_ERRORS = 16  # in one arming
@@ -30,7 +31,7 @@ class BoardCore:
         self.rest = (0,) * info.action_count
         self.levels = self._wanted = self.rest
         self._waiting = deque([self.rest] * (info.delay_ticks - 1))
-        self._bounds: list[list[int]] = []  # axis, centre, reach, excess allowed
+        self._fences: list[tuple[int, int, Fence]] = []  # with each one's axis and centre
         self._epoch = self._silent_ticks = 0
         self._answered_tick = first_tick - 255
 
@@ -47,7 +48,7 @@ class BoardCore:
         elif kind == ARM and size == self._arm_body.size:
             _, tick, epoch, flags, *bounds = self._arm_body.unpack(body)
             if self._note_answer(tick) and self.greeted and epoch == self._epoch:
-                self._arm(flags, bounds)
+                self.arm(bool(flags & protocol.HOMING), bounds)
         elif kind == HELLO and size == protocol.HELLO_BODY.size:
             self.greeted |= body[1] == protocol.VERSION
             return frame(self.info._replace(nonce=body[2]).pack())
@@ -61,13 +62,13 @@ class BoardCore:
         self._answered_tick = self.tick - age
         return True
 
-    def _arm(self, flags: int, bounds: list[int]) -> None:
-        self.armed, self.homing, self.fault = True, bool(flags & protocol.HOMING), 0
+    def arm(self, homing: bool, bounds: list[int]) -> None:
+        self.armed, self.homing, self.fault = True, homing, 0
         self._epoch = (self._epoch + 1) & 0xFF
         self._wanted, self._silent_ticks = self.rest, 0
         self._errors_at_arming = self.encoder_errors
         pairs = enumerate(zip(bounds[::2], bounds[1::2], strict=True))
-        self._bounds = [[axis, centre, reach, MASK] for axis, (centre, reach) in pairs if reach]
+        self._fences = [(axis, centre, Fence(reach)) for axis, (centre, reach) in pairs if reach]
 
     def _stop(self, fault: int) -> None:
         if self.armed:
@@ -77,15 +78,10 @@ class BoardCore:
             self._waiting = deque([self.rest] * len(self._waiting))
 
     def _beyond_limits(self, braking_counts: int) -> bool:
-        """A rig that was armed beyond a limit may come back, but go no further."""
-        for bound in self._bounds:
-            axis, centre, reach, allowed = bound
+        for axis, centre, fence in self._fences:
             position = signed(self.counts[axis] - centre) + (braking_counts if axis == 0 else 0)
-            excess = abs(position) - reach
-            if excess > allowed:
+            if fence.is_crossed(position):
                 return True
-            if allowed:
-                bound[3] = max(0, min(allowed, excess + reach // 64))
         return False
 
     def begin_tick(self, counts: Sequence[int], braking_counts: int = 0) -> None:

@@ -42,12 +42,17 @@ class Bench:
     def __init__(self, system: System, options: BoardOptions) -> None:
         self.spec = spec = system.rig.spec
         names = tuple(axis.name for axis in spec.axes)
-        calibrated = not options.pty if options.calibrated is None else options.calibrated
+        calibrated = (
+            options.lines or options.calibrated or (options.calibrated is None and not options.pty)
+        )
         if unknown := set(options.backwards) - {"motor", *names}:
             raise SwingupError(f"--backwards {unknown.pop()}: use motor, {', '.join(names)}.")
         if options.backwards and calibrated:
             raise SwingupError("--backwards needs a board that is not calibrated. Add --pty.")
+        self._calibrated = calibrated
         self._mishaps = [parse_mishap(text) for text in options.faults]
+        if not options.lines and any(mishap.kind == "nan" for mishap in self._mishaps):
+            raise SwingupError("--fault nan: frames carry whole numbers. Add --lines.")
         self.world = World(system, options.seed, start_state(system, options.start))
         self.truth = TruthRecorder(system.state_count, system.action_count, options.truth_every)
         self._recording = options.truth is not None
@@ -85,7 +90,7 @@ class Bench:
 
     def _start_counting(self) -> None:
         """Real encoders count from wherever they are at power-on."""
-        if not self.core.info.flags & protocol.CALIBRATED:
+        if not self._calibrated:
             self._origins = [0] * len(self._origins)
             self._origins = self._counts()
         self.core.counts = self._counts()
@@ -119,7 +124,7 @@ class Bench:
         if self._recording:
             self.truth.record(self._ticks * self.spec.tick_s, core.armed, applied, world.state)
         if core.armed:
-            self._held = False
+            self._held &= core.homing and self._calibrated
             if self._first_armed_tick is None and not core.homing:
                 self._first_armed_tick = self._ticks
         if not self._held:

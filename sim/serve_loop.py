@@ -9,11 +9,12 @@ from hardware.errors import SwingupError
 from sim.board_bench import Bench
 from sim.board_options import BoardOptions
 from sim.serve_frames import FramedTalk
+from sim.serve_lines import LinesTalk
 from sim.serve_ports import PATIENT_WAIT_S, Port, open_port
 from sim.system import System
 
 ABANDONED_S = 1.0  # in lockstep, a host that is silent this long has left the drive running
-Talk = FramedTalk
+Talk = FramedTalk | LinesTalk
 
 
 def _in_real_time(bench: Bench, port: Port, talk: Talk, stop: Event) -> None:
@@ -52,11 +53,11 @@ def _in_lockstep(bench: Bench, port: Port, talk: Talk, stop: Event) -> None:
 
 def serve(system: System, options: BoardOptions, ready: Callable[[str], None], stop: Event) -> None:
     """Be a board until `stop` is set. `ready` is given its address once it can answer."""
-    if options.bind and options.pty:
-        raise SwingupError("A board has one link. Give --bind or --pty, not both.")
+    if options.bind and (options.pty or options.lines):
+        raise SwingupError("A board has one link. Give only one of --bind, --pty and --lines.")
     with open_port(options) as port:
         bench = Bench(system, options)
-        talk = FramedTalk(bench, port, options)
+        talk = LinesTalk(bench, port) if options.lines else FramedTalk(bench, port, options)
         gc.freeze()  # so that no collection has to walk the compiler's objects
         ready(talk.address)
         (_in_lockstep if options.lockstep else _in_real_time)(bench, port, talk, stop)

@@ -99,7 +99,7 @@ class PtyPort:
 @contextmanager
 def open_port(options: BoardOptions) -> Iterator[Port]:
     with ExitStack() as stack:
-        if options.pty:
+        if options.pty or options.lines:
             yield PtyPort(stack)
         else:
             endpoint = options.bind or f"ipc://{runtime_folder()}/sim-{os.getpid()}"

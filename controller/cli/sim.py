@@ -22,6 +22,9 @@ def sim(
     pty: Annotated[
         bool, typer.Option("--pty", help="Be a serial port, which needs calibrating.")
     ] = False,
+    lines: Annotated[
+        bool, typer.Option("--lines", help="Be a serial port that prints lines, for lines:PORT.")
+    ] = False,
     lockstep: Annotated[
         bool, typer.Option("--lockstep", help="Take one tick for each answer, repeatably.")
     ] = False,
@@ -62,11 +65,13 @@ def sim(
 
     def announce(address: str) -> None:
         connect = f"{shlex.quote(rig)} --connect {shlex.quote(address)}"
-        steps = [f"calibrate {connect}"] * pty + [f"run {connect} --policy policy.npz"]
+        steps = [f"calibrate {connect}"] * (pty and not lines) + [
+            f"run {connect} --policy policy.npz"
+        ]
         text = f"Simulating {rig} at {address} until Ctrl-C. In another terminal:"
         show({"address": address}, "\n  swingup ".join([text, *steps]), as_json)
 
-    link = {"bind": bind, "pty": pty, "lockstep": lockstep}
+    link = {"bind": bind, "pty": pty, "lines": lines, "lockstep": lockstep}
     trouble = {"loss": loss, "faults": fault or (), "backwards": backwards or ()}
     options = {**link, **trouble, "seed": seed, "start": start, "truth": truth}
     system = System(load_rig(rig))
