@@ -1,8 +1,11 @@
 """What a plant is: its equations, its reward, and the sizes that follow from its parameters."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from hardware.schema import Table
 from sim.jit import Floats
@@ -20,20 +23,24 @@ class Physics(Table):
         raise NotImplementedError
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(Table):
     """The scales of one rig's job. The goal is the origin; each tuple has one entry a state."""
 
-    extent: tuple[float, ...]  # states stay within ±extent
-    detail: tuple[float, ...]  # the value function is finest within ±detail
+    extent: tuple[PositiveFloat, ...]  # states stay within ±extent
+    detail: tuple[PositiveFloat, ...]  # the value function is finest within ±detail
     start: tuple[float, ...]  # where a run begins
-    start_spread: tuple[float, ...]  # starts are uniform within this of `start`
-    tolerance: tuple[float, ...]  # within this of the goal counts as balanced
-    weights: tuple[float, ...]  # the reward's third argument
-    hold_s: float  # how long a backup, and f in the argmax, hold an action
-    horizon_s: float  # the discount's time constant
-    nodes: tuple[int, ...] = ()  # of the spline grid; empty leaves it to the solver
-    levels: int = 0  # for a motor with only so many settings; 0 is continuous
+    start_spread: tuple[NonNegativeFloat, ...]  # starts are uniform within this of `start`
+    tolerance: tuple[PositiveFloat, ...]  # within this of the goal counts as balanced
+    weights: tuple[float, ...] = ()  # the reward's third argument
+    hold_s: float = Field(gt=0.0, le=10.0)  # how long a backup, and f in the argmax, hold an action
+    horizon_s: PositiveFloat  # the discount's time constant
+    nodes: tuple[Annotated[int, Field(ge=3)], ...] = ()  # of the spline grid, if not the solver's
+    levels: Annotated[int, Field(ge=2, le=1001)] | Literal[0] = 0  # settings of a stepped motor
+
+    @property
+    def gamma(self) -> float:
+        """The discount over one hold."""
+        return math.exp(-self.hold_s / self.horizon_s)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """A rig together with a model of it: all that training, estimation and simulation start from."""
 
 import math
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -12,13 +11,14 @@ from sim import dynamics
 from sim.jit import Floats
 from sim.mechanics import wrap
 from sim.model import Linear, Model
+from sim.near_upright import task_near_upright
 from sim.plant import Task
 from sim.rigfile import RigFile
 
 
 class System:
-    def __init__(self, rig: RigFile, model: Model | None = None) -> None:
-        """`model` defaults to the one that the rig file states."""
+    def __init__(self, rig: RigFile, model: Model | None = None, task: Task | None = None) -> None:
+        """`model` defaults to the one that the rig file states, and `task` follows from it."""
         self.rig = rig
         self.plant = rig.plant
         self.model = model or rig.model()
@@ -28,7 +28,10 @@ class System:
         self.periodic = np.array([name in self.plant.angles for name in self.plant.states])
         self.limits = np.array([rig.limits.get(name, math.inf) for name in self.plant.states])
         self.count_sizes = np.array([1.0 / axis.counts_per_unit for axis in rig.spec.axes])
+        self.discrete = self.plant.discrete or self.model.linear is not None
         self._check_model()
+        self.task = task or self._derive_task()
+        self._check_task()
 
     def _check_model(self) -> None:
         model, plant = self.model, self.plant
@@ -47,10 +50,20 @@ class System:
                 "Refit it from logs of this rig."
             )
 
-    @cached_property
-    def task(self) -> Task:
-        task = self.plant.task(self.model.parameters, self.rig.limits)
-        return replace(task, hold_s=max(1, round(task.hold_s / self.tick_s)) * self.tick_s)
+    def _derive_task(self) -> Task:
+        if self.model.linear and self.plant.parameters:
+            task = task_near_upright(self.rig, self.model.linear)
+        else:
+            task = self.plant.task(self.model.parameters, self.rig.limits)
+        hold_ticks = max(1, round(task.hold_s / self.tick_s))
+        return task.model_copy(update={"hold_s": hold_ticks * self.tick_s})
+
+    def _check_task(self) -> None:
+        for name in ("extent", "detail", "start", "start_spread", "tolerance", "nodes"):
+            size = len(getattr(self.task, name))
+            if size != self.state_count and (size or name != "nodes"):
+                states = ", ".join(self.plant.states)
+                raise SwingupError(f"The task's {name} needs one number for each of {states}.")
 
     @cached_property
     def dynamics(self) -> dynamics.Dynamics:
@@ -72,12 +85,17 @@ class System:
 
     def with_parameters(self, **parameters: float) -> "System":
         changed = {"parameters": self.model.parameters | parameters}
-        return System(self.rig, self.model.model_copy(update=changed))
+        return System(self.rig, self.model.model_copy(update=changed), self.task)
 
-    def _rows(self, states: ArrayLike, actions: ArrayLike) -> tuple[Floats, Floats]:
+    def rows(self, states: ArrayLike) -> Floats:
+        """A checked copy of one state or many, as kernels take them."""
         s = np.array(states, dtype=float, order="C", ndmin=2)
         if s.ndim != 2 or s.shape[1] != self.state_count:
             raise SwingupError(f"A state is {', '.join(self.plant.states)}; got shape {s.shape}.")
+        return s
+
+    def _pairs(self, states: ArrayLike, actions: ArrayLike) -> tuple[Floats, Floats]:
+        s = self.rows(states)
         a = np.empty((len(s), self.action_count))
         a[:] = np.reshape(actions, (-1, self.action_count)) if np.ndim(actions) else actions
         return s, a
@@ -86,14 +104,14 @@ class System:
         self, states: ArrayLike, actions: ArrayLike, duration_s: float | None = None
     ) -> Floats:
         """f(s, a) without noise or end stops, for one state or rows of them; by default a tick."""
-        s, a = self._rows(states, actions)
+        s, a = self._pairs(states, actions)
         duration_s = self.tick_s if duration_s is None else float(duration_s)
         dynamics.advance_each(self.dynamics, s, a, duration_s)
         return s.reshape(np.shape(states))
 
     def reward(self, states: ArrayLike, actions: ArrayLike) -> Floats:
         """The reward a second of each row. Returns discount it by exp(−t / task.horizon_s)."""
-        s, a = self._rows(states, actions)
+        s, a = self._pairs(states, actions)
         rates = np.empty(len(s))
         dynamics.reward_each(self.dynamics, s, a, rates)
         return rates

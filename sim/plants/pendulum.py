@@ -44,8 +44,7 @@ def task(p: Parameters, limits: Parameters) -> Task:
         detail=(0.3, 0.4 * omega),
         start=(math.pi, 0.0),
         start_spread=(0.02, 0.0),
-        tolerance=(UPRIGHT_RAD, math.inf),
-        weights=(),
+        tolerance=(UPRIGHT_RAD, omega),
         hold_s=0.3 / omega,
         horizon_s=18.0 / omega,
     )

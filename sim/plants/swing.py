@@ -50,7 +50,7 @@ def carried_pole_task(omega2: float, limit: float, top_speed: float) -> Task:
         detail=(limit, 0.3, top_speed, 0.4 * omega),
         start=(0.0, math.pi, 0.0, 0.0),
         start_spread=(0.03 * limit, 0.02, 0.0, 0.0),
-        tolerance=(limit, UPRIGHT_RAD, math.inf, math.inf),
+        tolerance=(limit, UPRIGHT_RAD, 2.0 * top_speed, omega),
         weights=(limit,),
         hold_s=0.3 / omega,
         horizon_s=18.0 / omega,

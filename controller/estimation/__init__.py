@@ -1,0 +1,1 @@
+"""The state, from positions alone and through the delay."""

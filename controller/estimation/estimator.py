@@ -1,0 +1,110 @@
+"""The estimator that the loop calls, with its noise levels derived from the model."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from controller.estimation import kalman
+from sim.jit import bound
+from sim.system import System
+
+OFFSET_PRIOR_RAD = math.radians(0.5)
+OFFSET_DRIFT_RAD = math.radians(0.02)  # in a second
+NOISE_FLOOR = 1e-3  # of each speed's range, in a second: no rig is free of noise
+SPARE_HISTORY_TICKS = 4
+
+
+def new_filter(system: System, echo_ticks: int, delay_ticks: float) -> kalman.Filter:
+    """The link's delay is a floor: the model's may add what the board can't see."""
+    model, tick_s, n, axes = (
+        system.model,
+        system.tick_s,
+        system.state_count,
+        len(system.count_sizes),
+    )
+    delay_ticks = max(model.delay_ticks, delay_ticks)
+    if system.discrete:
+        delay_ticks = round(delay_ticks)
+    extent = np.array(system.task.extent)
+    angles = np.flatnonzero(system.periodic[:axes])
+    # Measured positions follow from their speeds; all else is driven by noise of its own.
+    driven = np.arange(n) >= (axes if n > axes else 0)
+
+    constants = np.zeros((5, n + 1))
+    constants[kalman.PRIOR, :n] = extent**2
+    floor = driven * (NOISE_FLOOR * extent) ** 2 * tick_s
+    constants[kalman.PROCESS, :n] = np.maximum(np.square(model.process_noise), floor)
+    constants[kalman.DOUBT, :n] = driven * kalman.MODEL_ERROR**2
+    constants[kalman.SENSOR, :axes] = np.square(model.sensor_noise) + system.count_sizes**2 / 12
+    stride = extent[axes:] * tick_s if n == 2 * axes else extent[:axes]
+    blur = 6.0 * np.sqrt(constants[kalman.SENSOR, :axes])
+    constants[kalman.JUMP, :axes] = stride + 0.02 * extent[:axes] + blur
+    if len(angles):
+        constants[kalman.PRIOR, n] = OFFSET_PRIOR_RAD**2
+        constants[kalman.PROCESS, n] = OFFSET_DRIFT_RAD**2 * tick_s
+
+    history = max(math.ceil(delay_ticks), echo_ticks) + SPARE_HISTORY_TICKS
+    return kalman.Filter(
+        system.dynamics,
+        tick_s,
+        max(echo_ticks, 1),
+        float(delay_ticks),
+        model.dead_zone,
+        angle=int(angles[0]) if len(angles) else -1,
+        constants=constants,
+        z=np.zeros(n + 1),
+        P=np.zeros((n + 1, n + 1)),
+        sent=np.zeros((history, system.action_count)),
+        ahead=np.zeros(n),
+        status=np.zeros(3),
+    )
+
+
+class Estimator:
+    """Call `update` with each sample, and `commit` with the answer to it.
+
+    `state` (now) and `ahead` (when the answer takes effect) are overwritten by each update.
+    """
+
+    def __init__(self, system: System, echo_ticks: int = 1, delay_ticks: float = 0) -> None:
+        self._filter = new_filter(system, echo_ticks, delay_ticks)
+        self.state = self._filter.z[:-1]
+        self.ahead = self._filter.ahead
+        self._positions = np.zeros(len(system.count_sizes))
+        self._applied = np.zeros(system.action_count)
+        self._answer = np.zeros(system.action_count)
+        arguments = self._filter, self._answer, self._positions, self._applied, 1
+        self._observe = bound(kalman.observe, *arguments)
+
+    def update(
+        self, positions: Sequence[float], applied: Sequence[float], elapsed_ticks: int = 1
+    ) -> None:
+        self._positions[:] = positions
+        self._applied[:] = applied
+        self._observe(self._filter, self._answer, self._positions, self._applied, elapsed_ticks)
+
+    def commit(self, command: Sequence[float]) -> None:
+        self._answer[:] = command
+
+    def adopt(self, other: "Estimator") -> None:
+        """Carry on from another estimator of the same rig."""
+        mine, theirs = self._filter, other._filter
+        mine.z[:], mine.P[:], mine.status[:] = theirs.z, theirs.P, theirs.status
+        mine.ahead[:], self._answer[:] = theirs.ahead, other._answer
+        mine.sent[:] = theirs.sent.take(range(len(mine.sent)), axis=0, mode="clip")
+
+    @property
+    def surprise(self) -> float:
+        """The last squared prediction error over its expected size: about 1 or less is healthy."""
+        return self._filter.status.item(kalman.SURPRISE)
+
+    @property
+    def coasting(self) -> int:
+        """How many samples in a row held an impossible reading, which was ignored."""
+        return int(self._filter.status.item(kalman.COASTING))
+
+    @property
+    def angle_offset(self) -> float:
+        """What the pole's sensor reads when the pole is truly upright."""
+        return self._filter.z.item(-1)

@@ -1,0 +1,1 @@
+"""The greedy rule, and policies in memory and on disk."""

@@ -1,0 +1,1 @@
+"""Methods that turn a system into a value function."""

@@ -1,0 +1,1 @@
+"""Solving for a policy, and trying it before it is trusted."""

@@ -1,0 +1,1 @@
+"""Feature families: the forms that V(s) = θᵀφ(s) can take."""
