@@ -29,6 +29,16 @@ class Rotation:
     part_mb: float = 256.0
     keep: int | None = None  # how many of this run's files to keep; None keeps them all
 
+    def __post_init__(self) -> None:
+        if not self.part_mb > 0.0 or (self.keep is not None and self.keep < 1):
+            raise SwingupError("--rotate-mb must be more than 0, and --keep-logs at least 1.")
+
+
+def header_of(rig: RigFile) -> dict[str, Any]:
+    """With the plant's names spelled out, so that a reader needn't load the plant."""
+    names = {key: getattr(rig.plant, key) for key in ("states", "measured", "actions", "angles")}
+    return {"version": VERSION, "rig": rig.to_dict()} | names
+
 
 def new_log_path(wanted: Path | None, rig_name: str) -> Path:
     """`wanted`, or a fresh name if that is a folder or None. Never an existing file."""
@@ -45,13 +55,10 @@ class LogWriter:
     """Only `open` and `close` wait for the logger."""
 
     def __init__(self, path: Path | None, rig: RigFile, rotation: Rotation | None = None) -> None:
-        plant = rig.plant
         self.path = new_log_path(path, rig.name)
         self.parts: list[Path] = []
-        self.layout = Layout(plant.states, plant.measured, plant.actions)
-        self.header: dict[str, Any] = {"version": VERSION, "rig": rig.to_dict()} | {
-            key: getattr(plant, key) for key in ("states", "measured", "actions", "angles")
-        }
+        self.header = header_of(rig)
+        self.layout = Layout.of(self.header)
         self.failure: str | None = None  # why ticks were lost, if any ever were
         self.on_part: Callable[[], None] = lambda: None  # adds what a new file needs to stand alone
         self.listeners: list[Callable[[Kind, bytes], None]] = []

@@ -1,0 +1,1 @@
+"""The control loop, its guards, and the service around it."""
