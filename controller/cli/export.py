@@ -8,11 +8,15 @@ import typer
 from controller.cli.common import JsonOption, show
 
 app = typer.Typer()
+LogArgument = Annotated[Path, typer.Argument(metavar="LOG", help="A log that `run` wrote.")]
+NamedRigOption = Annotated[
+    str | None, typer.Option("--rig", help="The rig file; needed only for a plant of your own.")
+]
 
 
 @app.command(rich_help_panel="Logs")
 def export(
-    path: Annotated[Path, typer.Argument(metavar="LOG", help="A log that `run` wrote.")],
+    path: LogArgument,
     out: Annotated[Path | None, typer.Option(help="The CSV file; by default beside LOG.")] = None,
     as_json: JsonOption = False,
 ) -> None:

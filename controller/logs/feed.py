@@ -26,6 +26,7 @@ class Kind(IntEnum):
     EVENT = 3
     POLICY = 4
     STATUS = 5
+    SYNC = 6
 
 
 class Feed:
@@ -68,14 +69,14 @@ class Feed:
         return True
 
     def wait_ready(self) -> str:
-        """Wait for the helper's `announce`, or raise its reason for failing."""
+        """Wait for the helper's next `announce`, or raise its reason for failing."""
         self._drain(START_TIMEOUT_S)
         if not self.failure and select.select([self._replies], [], [], START_TIMEOUT_S)[0]:
             reply = self._replies.readline().decode().strip("\n")
             if reply.startswith(_READY):
                 return reply.removeprefix(_READY)
             self.failure = reply
-        self.abandon("did not start")
+        self.abandon("does not answer")
         self._process.wait()
         raise SwingupError(self.failure)
 
@@ -131,7 +132,7 @@ def batches(pause_s: float) -> Iterator[list[tuple[Kind, bytes]]]:
 
 
 def announce(detail: str = "") -> None:
-    """Tell the daemon that this helper has started."""
+    """Tell the daemon that this helper has started, or caught up."""
     with suppress(BrokenPipeError):
         os.write(sys.stdout.fileno(), f"{_READY}{detail}\n".encode())
 

@@ -94,6 +94,9 @@ def main() -> None:
                     file.add_event(payload)
                 elif file and kind == Kind.POLICY:
                     file.add_policy(payload)
+                elif file and kind == Kind.SYNC:
+                    file.flush()
+                    announce()
             if file:
                 file.flush()
         if file:

@@ -75,6 +75,10 @@ class Log:
         return validated(Model, stated, str(self.path)) if stated else None
 
     @property
+    def tick_s(self) -> float:
+        return float(self.header["rig"]["tick_s"])
+
+    @property
     def echo_ticks(self) -> int:
         """Row k's `applied` is the answer to row k − echo_ticks."""
         return int(self.header["echo_ticks"])

@@ -52,7 +52,7 @@ def new_log_path(wanted: Path | None, rig_name: str) -> Path:
 
 
 class LogWriter:
-    """Only `open` and `close` wait for the logger."""
+    """Only `open`, `sync` and `close` wait for the logger."""
 
     def __init__(self, path: Path | None, rig: RigFile, rotation: Rotation | None = None) -> None:
         self.path = new_log_path(path, rig.name)
@@ -118,6 +118,13 @@ class LogWriter:
             self._recover(now)
         elif part_bytes >= self._rotation.part_mb * 1e6:
             self._start_part()
+
+    def sync(self) -> Path:
+        """Wait until the file, which is returned, holds every tick so far. Not while armed."""
+        self._send_ticks()
+        self._feed.send(Kind.SYNC, b"")
+        self._feed.wait_ready()
+        return self.parts[-1]
 
     def close(self) -> None:
         self._send_ticks()

@@ -1,0 +1,1 @@
+"""Seeing a run: the live page, telemetry and reports."""

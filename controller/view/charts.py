@@ -1,0 +1,134 @@
+"""A log's charts."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from controller.logs.reader import Log
+from controller.policy.policy import Policy
+from sim.jit import Floats
+from sim.mechanics import wrap
+
+WIDTH_IN = 10.0
+MAX_POINTS = 4000
+MAX_MARKS = 200
+GRID = 90
+BLUE, AMBER, VIOLET, GREEN, RED = "#2f74d8", "#d9820b", "#8557e0", "#169c67", "#d92d3a"
+MARKED_EVENTS = {"fault": RED, "gap": RED, "push": "#8b98ad", "stopped": "#8b98ad"}
+UNITS = {"x": "m", "x_dot": "m/s", "theta_dot": "rad/s", "arm": "rad", "arm_dot": "rad/s"}
+
+
+def elapsed_s(log: Log) -> Floats:
+    """Time since the first tick, running on through a reboot of the board."""
+    steps = np.diff(log["time"], prepend=log["time"][0])
+    return np.cumsum(np.where(steps < 0.0, log.tick_s, steps))
+
+
+def states_of(log: Log) -> Floats:
+    """The estimate, or where no policy ran, the measurement. Angles are wrapped."""
+    states: Floats = log["estimate"].copy()
+    measured = states[:, : len(log.layout.measured)]
+    np.copyto(measured, log["measured"], where=np.isnan(measured))
+    states[~np.isfinite(states)] = np.nan
+    angles = [name in log.header["angles"] for name in log.layout.states]
+    states[:, angles] = wrap(states[:, angles])
+    return states
+
+
+def _extremes(values: Floats) -> NDArray[Any]:
+    """Rows that look the same, when plotted, as all of them: each bin's lowest and highest."""
+    size = len(values) // (MAX_POINTS // 2)
+    if size < 2:
+        return np.arange(len(values))
+    bins = np.nan_to_num(np.pad(values, (0, -len(values) % size), "edge")).reshape(-1, size)
+    starts = size * np.arange(len(bins))
+    return np.unique([starts + bins.argmin(axis=1), starts + bins.argmax(axis=1)])
+
+
+def _trace(axes: Axes, time: Floats, values: Floats, label: str, colour: str) -> None:
+    rows = _extremes(values)
+    axes.plot(time[rows], values[rows], color=colour, linewidth=1.1)
+    axes.set_ylabel(label, parse_math=False)
+
+
+def _unjoined(angles: Floats) -> Floats:
+    """With NaN at each wrap, so that no line crosses the plot."""
+    return np.where(np.abs(np.diff(angles, prepend=angles[:1])) > np.pi, np.nan, angles)
+
+
+def _figure(height_in: float) -> Figure:
+    return Figure((WIDTH_IN, height_in), layout="constrained")
+
+
+def episode(log: Log, rows: slice) -> Figure:
+    time, states, names = elapsed_s(log), states_of(log)[rows], log.layout.states
+    traces = []
+    for name, values in zip(names, states.T, strict=True):
+        colour = AMBER if name.startswith("theta") else BLUE
+        if name in log.header["angles"]:
+            traces.append((np.degrees(_unjoined(values)), f"{name} (°)", colour))
+        else:
+            traces.append((values, f"{name} ({UNITS[name]})" if name in UNITS else name, colour))
+    for name, values in zip(log.layout.actions, log["applied"][rows].T, strict=True):
+        traces.append((values, name, VIOLET))
+    traces.append((log["value"][rows], "V", GREEN))
+    traces = [trace for trace in traces if np.isfinite(trace[0]).any()]
+
+    figure = _figure(0.4 + 1.15 * len(traces))
+    shown = range(len(log) + 1)[rows.start : rows.stop + 1]
+    marks = [e for e in log.events if e.name in MARKED_EVENTS and e.row in shown]
+    marks = sorted(marks, key=lambda event: MARKED_EVENTS[event.name] != RED)[:MAX_MARKS]
+    panels = figure.subplots(len(traces), sharex=True, squeeze=False)[:, 0]
+    for axes, trace in zip(panels, traces, strict=True):
+        _trace(axes, time[rows], *trace)
+        at = [time[max(event.row - 1, 0)] for event in marks]
+        colours = [MARKED_EVENTS[event.name] for event in marks]
+        axes.vlines(at, 0, 1, colours, "dashed", transform=axes.get_xaxis_transform(), lw=0.8)
+    panels[-1].set_xlabel("time (s)")
+    figure.align_ylabels()
+    return figure
+
+
+def value_map(log: Log, policy: Policy) -> Figure:
+    """Slices of V through the goal, each over one position and its speed, with the path on top."""
+    system, states = policy.system, states_of(log)
+    names, axis_count = system.plant.states, len(system.plant.measured)
+    if len(names) == 2 * axis_count:
+        pairs = [(i, i + axis_count) for i in range(axis_count)]
+    else:
+        pairs = [(i, (i + 1) % len(names)) for i in range(0, len(names), 2)]
+    pairs = sorted(pairs, key=lambda pair: not system.periodic[pair[0]])[:2]
+    path = states[:: max(len(states) // (10 * MAX_POINTS), 1)]
+    figure = _figure(4.2)
+    for axes, (i, j) in zip(figure.subplots(1, len(pairs), squeeze=False)[0], pairs, strict=True):
+        across, up = (np.linspace(-1, 1, GRID) * system.task.extent[k] for k in (i, j))
+        grid = np.zeros((GRID, GRID, len(names)))
+        grid[..., i], grid[..., j] = np.meshgrid(across, up)
+        values = policy.values(grid.reshape(-1, len(names))).reshape(GRID, GRID)
+        floor = np.quantile(values, 0.1)  # the end stops' penalty would wash out the rest
+        filled = axes.contourf(across, up, np.maximum(values, floor), 24, cmap="viridis")
+        figure.colorbar(filled, label="V", format="%.2g")
+        along = _unjoined(path[:, i]) if system.periodic[i] else path[:, i]
+        axes.plot(along, path[:, j], color="white", linewidth=1.2 if len(path) < 5000 else 0.3)
+        axes.plot(path[0, i], path[0, j], "o", color="white", clip_on=False)
+        axes.plot(path[-1, i], path[-1, j], "o", color=RED, markeredgecolor="white")
+        axes.set(xlim=across[[0, -1]], ylim=up[[0, -1]])
+        axes.set_xlabel(names[i], parse_math=False)
+        axes.set_ylabel(names[j], parse_math=False)
+        axes.grid(False)
+    return figure
+
+
+def timing(log: Log) -> Figure:
+    latency_us = np.maximum(log["latency_s"] * 1e6, 1.0)
+    figure = _figure(2.6)
+    course, spread = figure.subplots(1, 2, sharey=True, width_ratios=(3, 1))
+    _trace(course, elapsed_s(log), latency_us, "time to answer (µs)", BLUE)
+    course.set(xlabel="time (s)", yscale="log")
+    bins = np.geomspace(0.9 * latency_us.min(), 1.1 * latency_us.max(), 50)
+    spread.stairs(*np.histogram(latency_us, bins), orientation="horizontal", fill=True, color=BLUE)
+    spread.set_xlabel("ticks")
+    return figure
