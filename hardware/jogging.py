@@ -12,6 +12,7 @@ SPEED = 0.5  # limits a second
 SPEED_WINDOW_S = 0.04
 SEARCH_REACH = 4.0  # limits: with no end in this distance, there is none
 RAMP_PER_S = 0.15
+JOLT = 0.04  # radians; draughts move a hanging pole less than this
 STALL_S = 0.6
 MOVE_TIMEOUT_S = 40.0
 DEAD_ENCODER = (
@@ -123,7 +124,7 @@ class Jog:
             self.step(direction * RAMP_PER_S * elapsed_s)
             moved = self.position - start
             still &= abs(moved) < 2.5 * count
-            if still and abs(self.positions[-1]) > 2 * swing + 0.01 and not self.axis.hangs:
+            if still and abs(self.positions[-1]) > 2 * swing + JOLT and not self.axis.hangs:
                 raise SwingupError(DEAD_ENCODER)
             stirred_s = min(stirred_s, elapsed_s) if abs(moved) > far / 4 else math.inf
             if abs(moved) > far:
