@@ -154,7 +154,7 @@ def _vector(values: Values, names: Iterable[str]) -> Floats:
 def _curvature(values: Values, unknowns: Unknowns, slope: Slope) -> Floats:
     """The information, with the priors'. A variance that has no effect gets a token one."""
     spreads = [1e4 * values[n] if u.is_variance else u.spread for n, u in unknowns.items()]
-    return slope.information + np.diag(np.array(spreads) ** -2.0)
+    return np.asarray(slope.information + np.diag(np.array(spreads) ** -2.0))
 
 
 def scoring_step(values: Values, unknowns: Unknowns, slope: Slope, damping: float) -> Values:

@@ -93,6 +93,11 @@ class Motion:
         moving = np.any(pieces.ranges() > 1.5 * self.count_sizes, axis=1)
         return pieces.using(pieces.spans[moving]).joined().cut(MAX_SPAN_ROWS)
 
+    def without_first(self, rows: int) -> Self:
+        spans = self.spans.copy()
+        spans[:, 0] = np.minimum(np.maximum(spans[:, 0], spans[:, 2] + rows), spans[:, 1] - 1)
+        return self.using(spans)
+
     def sample(self, rows: int) -> Self:
         """About `rows` rows: half from the liveliest pieces, and half from all over."""
         if len(self) <= rows:

@@ -114,6 +114,8 @@ def fit_physical(
         )
     start = _best(starts_for(plant, motion, settings or {}, foreign))
     values, unknowns, motion = start.values, dict(start.unknowns), start.motion
+    # What acted at the start of a trajectory was commanded before it, and is unknown.
+    motion = motion.without_first(min(round(values["delay_s"] / motion.tick_s), 10))
     sample = Likelihood(plant, motion.sample(FIT_ROWS))
     values, slope = sample.maximise(values, unknowns, 25)
     noise = {name: unknown for name, unknown in unknowns.items() if unknown.is_variance}

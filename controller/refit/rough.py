@@ -78,7 +78,7 @@ def regress(target: Floats, *columns: Floats) -> tuple[Floats, float]:
         residuals = np.abs(target - table @ slopes)
         typical = float(np.quantile(residuals, 0.75)) + 1e-12
         weights = 1.0 / (1.0 + (residuals / (3.0 * typical)) ** 2) ** 2
-    return slopes, typical
+    return np.asarray(slopes, dtype=float), typical
 
 
 class Rough(NamedTuple):
@@ -117,7 +117,7 @@ def rough_fit(smoothed: Smoothed, upright: float, delay_s: float | None = None) 
 
 
 def free_pole_fit(smoothed: Smoothed) -> tuple[float, float]:
-    """The reading at which gravity says that the pole is upright, and the share left unexplained."""
+    """The reading at which gravity puts upright, and the share of the motion left unexplained."""
     sin, cos, push = smoothed.sin, smoothed.cos, smoothed.accelerations[0]
     others = [push * cos, push * sin] if len(smoothed.speeds) > 1 else [smoothed.action(0.0)]
     target = smoothed.accelerations[-1]
