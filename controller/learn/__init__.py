@@ -1,0 +1,1 @@
+"""Learning an unknown rig: probe it, fit a model, train, and try."""
