@@ -18,10 +18,12 @@ class Table(BaseModel):
 T = TypeVar("T", bound=BaseModel)
 
 
-def validated(table: type[T], data: object, source: str, prefix: tuple[str, ...] = ()) -> T:
+def validated(
+    table: type[T], data: object, source: str, prefix: tuple[str, ...] = (), context: object = None
+) -> T:
     """Check `data`, or raise an error that names `source` and each key at fault."""
     try:
-        return table.model_validate(data)
+        return table.model_validate(data, context=context)
     except ValidationError as error:
         problems = []
         for problem in error.errors()[:MAX_PROBLEMS_SHOWN]:

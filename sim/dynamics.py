@@ -70,10 +70,13 @@ def linear_step(states: int, actions: int) -> int:
 
 @cache
 def compiled_reward(reward: Reward, states: int, actions: int, weights: int) -> int:
+    def plain_rate(s: Floats, a: Floats, w: Floats) -> float:
+        return reward(carray(s, states), carray(a, actions))
+
     def rate(s: Floats, a: Floats, w: Floats) -> float:
         return reward(carray(s, states), carray(a, actions), carray(w, weights))
 
-    return address_of(rate, POINTER, POINTER, POINTER)
+    return address_of(rate if weights else plain_rate, POINTER, POINTER, POINTER)
 
 
 @inline

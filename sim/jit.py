@@ -65,10 +65,10 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
         return cast(Callable[P, R], compiler(function))
 
 
-def inline(function: Callable[P, R]) -> Callable[P, R]:
+def inline(function: Callable[P, R], allocates: bool = False) -> Callable[P, R]:
     """Leave a function as plain Python, and let compiled code call it too."""
     _compiled_modules.add(function.__module__)
-    register_jitable(_nrt=False, forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    register_jitable(_nrt=allocates, forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     return function
 
 

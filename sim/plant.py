@@ -12,7 +12,7 @@ from sim.jit import Floats
 
 Parameters = Mapping[str, float]
 Equations = Callable[[Floats, Floats, Floats], Sequence[float]]
-Reward = Callable[[Floats, Floats, Floats], float]
+Reward = Callable[..., float]
 
 
 class Physics(Table):
@@ -51,7 +51,7 @@ class Plant:
     angles: tuple[str, ...]  # states that wrap around
     parameters: tuple[str, ...]  # the order of p
     equations: Equations  # (s, a, p) → ds/dt, or the next state
-    reward: Reward  # (s, a, task.weights) → reward a second
+    reward: Reward  # (s, a), and task.weights if it has any → reward a second
     task: Callable[[Parameters, Parameters], Task]  # (parameters, limits) → Task
     physics: type[Physics]
     actions: tuple[str, ...] = ("action",)

@@ -6,15 +6,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, ValidationInfo, model_validator
 
 from hardware.errors import SwingupError
 from hardware.files import read_text, replacing
 from hardware.schema import Table, validated
 from hardware.spec import Axis, BoardSettings, LinesSettings, RigSpec, StepperSettings
-from sim.model import MAX_DELAY_TICKS, Model
+from sim.model import MAX_DELAY_TICKS, Linear, Model
 from sim.plant import Plant
 from sim.plants import PLANTS
+from sim.plants.declared import MAX_ACTIONS, MAX_STATES, Action, Name, State, TaskSettings
+from sim.plants.linear import LinearPhysics, linear_plant
+from sim.plants.user import UserPhysics, user_plant
 
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
 MAX_RIG_BYTES = 1_000_000
@@ -59,15 +62,38 @@ class RigFile(Table):
     stepper: StepperSettings | None = None
     board: BoardSettings = BoardSettings()
     lines: LinesSettings = LinesSettings()
+    states: dict[Name, State] = Field(default_factory=dict, max_length=MAX_STATES)
+    actions: dict[Name, Action] = Field(default_factory=dict, max_length=MAX_ACTIONS)
+    task: TaskSettings = TaskSettings()
+    _folder: Path | None = None
+
+    @property
+    def code(self) -> Path | None:
+        """The user's plant file, if the user named it by naming this rig's file."""
+        return self._folder / self.kind if self._folder and self.kind.endswith(".py") else None
+
+    @property
+    def folder(self) -> Path | None:
+        """Of the rig file; None for the copy in a policy or log."""
+        return self._folder
 
     @cached_property
     def plant(self) -> Plant:
-        if self.kind not in PLANTS:
-            raise ValueError(f"plant: {self.kind!r} is not one of {', '.join(PLANTS)}")
-        return PLANTS[self.kind]
+        declared = self.states, self.actions or {"action": Action()}, self.task, self.tick_s
+        if self.kind in PLANTS:
+            if self.states or self.actions or self.task != TaskSettings():
+                raise ValueError(f"states, actions, task: a {self.kind} has its own; remove them")
+            return PLANTS[self.kind]
+        if self.kind == "linear":
+            return linear_plant(*declared)
+        if self.kind.endswith(".py"):
+            physics = validated(UserPhysics, self.physics or {}, self.name, ("physics",))
+            return user_plant(self.kind, *declared, physics.lumped(), self.code)
+        raise ValueError(f"plant: {self.kind!r} is not {', '.join(PLANTS)}, linear or a .py file")
 
     @model_validator(mode="after")
-    def _check_against_plant(self) -> Self:
+    def _check_against_plant(self, info: ValidationInfo) -> Self:
+        self._folder = info.context
         plant = self.plant
         for table, keys, known in (
             ("axes", self.axes, plant.measured),
@@ -109,17 +135,18 @@ class RigFile(Table):
 
     def model(self) -> Model:
         """The model that this file states."""
-        if self.physics is None:
+        if self.physics is None and self.plant.physics is not UserPhysics:
             raise SwingupError(
                 f"The rig {self.name} has no [physics] table. Add one, pass a refitted model "
                 "with --model, or let `swingup learn` measure the rig."
             )
-        physics = validated(self.plant.physics, self.physics, self.name, ("physics",))
+        physics = validated(self.plant.physics, self.physics or {}, self.name, ("physics",))
         root_tick = math.sqrt(self.tick_s)
         return Model(
             tick_s=self.tick_s,
             delay_s=self.tick_s if self.delay_s is None else self.delay_s,
             parameters=physics.lumped() | self.drive_parameters,
+            linear=Linear(A=physics.A, B=physics.B) if isinstance(physics, LinearPhysics) else None,
             dead_zone=self.dead_zone,
             process_noise=[self.noise.process.get(s, 0.0) * root_tick for s in self.plant.states],
             sensor_noise=[self.noise.sensor.get(name, 0.0) for name in self.plant.measured],
@@ -130,11 +157,17 @@ class RigFile(Table):
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)
 
 
-def rig_from_dict(data: object, source: str) -> RigFile:
-    """Check a rig's tables. `source` names them in errors."""
-    rig = validated(RigFile, data, source)
+def rig_from_dict(data: object, source: str, folder: Path | None = None) -> RigFile:
+    """Check a rig's tables. `source` names them in errors.
+
+    A plant file runs only given the `folder` of the rig file, which only the user may name.
+    """
+    rig = validated(RigFile, data, source, context=folder)
     if rig.physics is not None:
-        validated(rig.plant.physics, rig.physics, source, ("physics",))
+        physics = validated(rig.plant.physics, rig.physics, source, ("physics",))
+        n, m = len(rig.plant.states), len(rig.plant.actions)
+        if isinstance(physics, LinearPhysics) and (len(physics.B), len(physics.B[0])) != (n, m):
+            raise SwingupError(f"{source}: physics: A must be {n} by {n}, and B {n} by {m}.")
     return rig
 
 
@@ -152,7 +185,7 @@ def load_rig(name_or_path: str | Path) -> RigFile:
         raise SwingupError(
             f"{path} is not valid TOML: {error}. Write `key = value`, with a point in decimals."
         ) from None
-    return rig_from_dict({"name": path.stem} | data, str(path))
+    return rig_from_dict({"name": path.stem} | data, str(path), path.parent.absolute())
 
 
 def copy_preset(name: str, path: Path) -> None:

@@ -4,15 +4,19 @@ import math
 from functools import cached_property
 
 import numpy as np
+from numba.core.errors import NumbaError
 from numpy.typing import ArrayLike
 
 from hardware.errors import SwingupError
 from sim import dynamics
+from sim.dynamics import Dynamics
 from sim.jit import Floats
 from sim.mechanics import wrap
 from sim.model import Linear, Model
 from sim.near_upright import task_near_upright
 from sim.plant import Task
+from sim.plants import PLANTS
+from sim.plants.user import UserPhysics, unnamed_code_error
 from sim.rigfile import RigFile
 
 
@@ -51,7 +55,7 @@ class System:
             )
 
     def _derive_task(self) -> Task:
-        if self.model.linear and self.plant.parameters:
+        if self.model.linear and self.rig.kind in PLANTS:
             task = task_near_upright(self.rig, self.model.linear)
         else:
             task = self.plant.task(self.model.parameters, self.rig.limits)
@@ -66,7 +70,20 @@ class System:
                 raise SwingupError(f"The task's {name} needs one number for each of {states}.")
 
     @cached_property
-    def dynamics(self) -> dynamics.Dynamics:
+    def dynamics(self) -> Dynamics:
+        plant = self.plant
+        if plant.physics is UserPhysics and not self.rig.code:
+            raise unnamed_code_error(plant.name)
+        try:
+            return self._compile()
+        except NumbaError as error:
+            cause = [line for line in str(error).splitlines() if line.strip()][1:4]
+            raise SwingupError(
+                f"{plant.name} can't be compiled: {' '.join(cause)[:300]} Keep to what Numba "
+                "supports (`math`, NumPy and loops), and return only floats: 0.0, not 0."
+            ) from error
+
+    def _compile(self) -> Dynamics:
         plant, sizes = self.plant, (self.state_count, self.action_count)
         max_step_s = self.tick_s
         if self.model.linear:
@@ -81,11 +98,23 @@ class System:
                 max_step_s = 0.06
         weights = np.array(self.task.weights, dtype=float)
         reward = dynamics.compiled_reward(plant.reward, *sizes, len(weights))
-        return dynamics.Dynamics(step, reward, p, weights, max_step_s)
+        return Dynamics(step, reward, p, weights, max_step_s)
 
     def with_parameters(self, **parameters: float) -> "System":
         changed = {"parameters": self.model.parameters | parameters}
         return System(self.rig, self.model.model_copy(update=changed), self.task)
+
+    def with_uncertainty(self, fraction: float) -> "System":
+        """For a rig whose parameters may each be up to `fraction` away from the model's."""
+        if not 0.0 <= fraction < 1.0:
+            raise SwingupError(f"An uncertainty of {fraction:g} is not a fraction; 20% is 0.2.")
+        known, settings = self.model.uncertainty, self.rig.drive_parameters
+        errors = {
+            name: max(known.get(name, 0.0), abs(value) * fraction / math.sqrt(3.0))
+            for name, value in self.model.parameters.items()
+            if name not in settings
+        }
+        return System(self.rig, self.model.model_copy(update={"uncertainty": errors}), self.task)
 
     def rows(self, states: ArrayLike) -> Floats:
         """A checked copy of one state or many, as kernels take them."""

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from controller.policy import motion_table
 from controller.policy.policy import Policy
 from controller.value.function import FAMILIES, ValueFunction
 from hardware.errors import SwingupError
@@ -44,21 +45,26 @@ def policy_to_bytes(policy: Policy) -> bytes:
         of_actions=function.of_actions,
     )
     text = json.dumps({"format": FORMAT, "version": VERSION} | header.model_dump(mode="json"))
+    arrays: dict[str, Any] = {"layout": function.layout, "theta": function.theta}
+    motion = motion_table.tabulate_motion(system) if system.rig.code else policy.motion
+    if motion is not None:
+        arrays["motion"] = motion
     buffer = io.BytesIO()
-    np.savez(buffer, header=np.bytes_(text), layout=function.layout, theta=function.theta)
+    np.savez(buffer, header=np.bytes_(text), **arrays)
     return buffer.getvalue()
 
 
-def _unpack(data: bytes, source: str) -> tuple[dict[str, Any], NDArray[Any], NDArray[Any]]:
+def _unpack(data: bytes, source: str) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_POLICY_BYTES:
                 raise ValueError(f"it unpacks to more than {MAX_POLICY_BYTES:,} bytes")
-            text, layout, theta = (
-                np.lib.format.read_array(archive.open(f"{name}.npy"), allow_pickle=False)
-                for name in ("header", "layout", "theta")
-            )
-        header = json.loads(text.item())
+            optional = ["motion"] if "motion.npy" in archive.namelist() else []
+            arrays = {
+                name: np.lib.format.read_array(archive.open(f"{name}.npy"), allow_pickle=False)
+                for name in ("header", "layout", "theta", *optional)
+            }
+        header = json.loads(arrays["header"].item())
         if header.pop("format") != FORMAT:
             raise ValueError("its header names another format")
         version = header.pop("version")
@@ -72,12 +78,16 @@ def _unpack(data: bytes, source: str) -> tuple[dict[str, Any], NDArray[Any], NDA
             f"{source} has policy format {version}, and this release reads {VERSION}. "
             "Upgrade swingup, or train again."
         )
-    return header, layout, theta
+    return header, arrays
+
+
+def _identity(rig: RigFile) -> tuple[object, ...]:
+    return Path(rig.kind).name, rig.plant.states, rig.plant.actions, rig.plant.parameters
 
 
 def _check_made_for(trained: RigFile, rig: RigFile, source: str) -> None:
     remedy = "Train a policy for this rig."
-    if trained.kind != rig.kind or trained.plant.states != rig.plant.states:
+    if _identity(trained) != _identity(rig):
         raise SwingupError(
             f"{source} was made for the plant {trained.kind}, and the rig's is {rig.kind}. {remedy}"
         )
@@ -98,12 +108,14 @@ def _check_made_for(trained: RigFile, rig: RigFile, source: str) -> None:
 
 def policy_from_bytes(data: bytes, source: str, rig: RigFile | None = None) -> Policy:
     """`source` names the data in errors. Given `rig`, a policy made for another is refused."""
-    fields, layout, theta = _unpack(data, source)
+    fields, arrays = _unpack(data, source)
+    layout, theta = arrays["layout"], arrays["theta"]
     header = validated(Header, fields, source)
     trained = rig_from_dict(header.rig, source)
     if rig is not None:
         _check_made_for(trained, rig, source)
     system = System(rig or trained, header.model, header.task)
+    motion = None if system.rig.code else arrays.get("motion")
     function = ValueFunction(header.family, layout, theta, header.of_actions)
     inputs = system.state_count + header.of_actions * system.action_count
     if not (
@@ -114,9 +126,10 @@ def policy_from_bytes(data: bytes, source: str, rig: RigFile | None = None) -> P
         and np.isfinite(layout).all()
         and np.isfinite(theta).all()
         and function.features.fits(layout, theta, inputs)
+        and (motion is None or motion_table.fits(motion, system))
     ):
         raise SwingupError(f"The value function in {source} is damaged. Train again.")
-    return Policy(system, function)
+    return Policy(system, function, motion)
 
 
 def load_policy(path: str | Path, rig: RigFile | None = None) -> Policy:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from controller.policy.greedy import Rule, greedy, value_each
+from controller.policy.motion_table import MotionTable, dynamics_from
 from controller.value.function import ValueFunction
 from hardware.errors import SwingupError
 from hardware.files import replacing
@@ -17,13 +18,17 @@ from sim.system import System
 class Policy:
     """Compiled and warm once made. Use one from one thread at a time."""
 
-    def __init__(self, system: System, function: ValueFunction) -> None:
+    def __init__(
+        self, system: System, function: ValueFunction, motion: MotionTable | None = None
+    ) -> None:
+        """`motion` stands in for the equations of a user's plant whose file wasn't named."""
         self.system = system
         self.function = function
+        self.motion = motion
         task = system.task
         local = system.periodic & (np.array(task.extent) < math.pi)
         self.rule = Rule(
-            system.dynamics,
+            system.dynamics if motion is None else dynamics_from(motion, system),
             function.features.address(),
             function.layout,
             function.theta.view(np.uint8),

@@ -98,11 +98,12 @@ def spread(table: Floats, k: int, u: float, offsets: Ints, weights: Floats, coun
         offsets[2 * count + i], weights[2 * count + i] = offset + after, weight * high
 
 
-def _evaluate(s: Floats, layout: Floats, theta: NDArray[np.float32]) -> float:
-    axes = int(layout[0])
-    table = carray(layout, (1 + axes, COLUMNS))[1:]
+@inline
+def spline_at(s: Floats, table: Floats, theta: NDArray[Any], first: int) -> float:
+    """θᵀφ(s), over the 3ⁿ features that are not zero at s. θ begins at theta[first]."""
+    axes = len(table)
     offsets, weights = scratch(MAX_ROWS, np.int64), scratch(MAX_ROWS, np.float64)
-    offsets[0], weights[0], count = 0, 1.0, 1
+    offsets[0], weights[0], count = first, 1.0, 1
     for k in range(axes - 1):
         spread(table, k, coordinate(table, k, s[int(table[k, STATE])]), offsets, weights, count)
         count *= 3
@@ -119,7 +120,10 @@ def _evaluate(s: Floats, layout: Floats, theta: NDArray[np.float32]) -> float:
 
 @cache
 def address() -> int:
-    return address_of(_evaluate, POINTER, POINTER, types.CPointer(float32))
+    def evaluate(s: Floats, layout: Floats, theta: NDArray[np.float32]) -> float:
+        return spline_at(s, carray(layout, (1 + int(layout[0]), COLUMNS))[1:], theta, 0)
+
+    return address_of(evaluate, POINTER, POINTER, types.CPointer(float32))
 
 
 def fits(layout: Floats, theta: NDArray[Any], input_count: int) -> bool:

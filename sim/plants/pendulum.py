@@ -31,7 +31,7 @@ def equations(s: Floats, a: Floats, p: Floats) -> tuple[float, float]:
 
 
 @inline
-def reward(s: Floats, a: Floats, weights: Floats) -> float:
+def reward(s: Floats, a: Floats) -> float:
     """0 when upright, and about −1 when down."""
     fall = 1.0 - math.cos(s[0])
     return -fall / (fall + 0.1)
