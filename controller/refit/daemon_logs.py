@@ -4,6 +4,21 @@ import numpy as np
 
 from controller.logs.reader import Log
 from controller.refit.motion import Trajectory, stretches
+from controller.refit.recording import Recording
+from hardware.errors import SwingupError
+from sim.rigfile import RigFile
+
+
+def recording_of(log: Log, named: RigFile | None) -> Recording:
+    """The log's own rig is used. One that the user `named` must be of the same kind."""
+    rig, plant = log.rig, log.rig.plant
+    if named and named.kind != rig.kind:
+        raise SwingupError(
+            f"{log.path} is a log of a {rig.kind}, and {named.name} is a {named.kind}. "
+            "Leave out --rig: the log carries its own."
+        )
+    runs = trajectories_of(log)
+    return Recording(plant, plant.states, plant.actions, rig.tick_s, runs, rig, conventional=True)
 
 
 def trajectories_of(log: Log) -> list[Trajectory]:

@@ -33,6 +33,7 @@ class PhysicalFit:
     angle_sign: float  # −1 where the record's angle turns against the conventions
     action_sign: float
     driven: bool  # whether the action ever varied
+    cost_per_row: float  # the negative log-likelihood
 
     def error_of(self, quantity: Callable[[Values], float | Floats]) -> Floats:
         """The standard error of any smooth function of the values."""
@@ -53,6 +54,8 @@ class PhysicalFit:
     def unidentified(self) -> tuple[str, ...]:
         """What the motion doesn't pin down. `values` has only a plausible number for these."""
         missing = [] if self.driven else ["gain", "dead_zone", "delay_s"]
+        if not self.driven and len(self.plant.measured) > 1:  # an unrecorded force may have acted
+            missing += ["drag", "dry", "coupling", "top_speed"]
         for name, error in self.errors.items():
             value, spread = abs(self.values[name]), self.unknowns[name].spread
             if name in ESSENTIAL:
@@ -61,7 +64,7 @@ class PhysicalFit:
                 known = error < min(0.35 * value, 0.5 * spread) or error < 0.1 * spread
             if not known:
                 missing.append(name)
-        return tuple(missing)
+        return tuple(dict.fromkeys(missing))
 
     @property
     def usable(self) -> bool:
@@ -134,6 +137,7 @@ def fit_physical(
         start.angle_sign,
         start.action_sign,
         "delay_s" in unknowns,
+        slope.cost / len(motion),
     )
     return _simplified(fit)
 
@@ -155,13 +159,14 @@ def _best(starts: list[Start]) -> Start:
 
 
 def _simplified(fit: PhysicalFit) -> PhysicalFit:
-    """Where the motion allows it, prefer no dead zone and a delay of whole ticks.
+    """Where the motion allows it, prefer a true scale, no dead zone and a delay of whole ticks.
 
     The other values follow, as their covariance says. The standard errors stay as they were.
     """
     tick_s, spread = fit.motion.tick_s, fit.covariance
     values = np.array([fit.values[name] for name in fit.names])
-    plain = {"dead_zone": 0.0, "delay_s": round(fit.values["delay_s"] / tick_s) * tick_s}
+    whole_ticks = round(fit.values["delay_s"] / tick_s) * tick_s
+    plain = {"scale.x": 1.0, "dead_zone": 0.0, "delay_s": whole_ticks}
     chosen = {}
     for name, value in plain.items():
         if name in fit.names:

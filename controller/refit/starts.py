@@ -35,7 +35,7 @@ def starts_for(
     driven = bool(np.ptp(motion.actions[motion.rows]) > 0.0)
     carried = len(plant.measured) > 1
     starts = []
-    for upright in _uprights(smoothed) if foreign else [0.0]:
+    for upright in uprights(smoothed) if foreign else [0.0]:
         found = rough_fit(smoothed, upright, None if driven else 0.0)
         # Feedback can mislead the regression about the delay, and even about the gain's sign.
         for delay_s in sorted({found.delay_s, motion.tick_s * driven}):
@@ -60,17 +60,17 @@ def starts_for(
     return starts
 
 
-def _uprights(smoothed: Smoothed) -> list[float]:
+def uprights(smoothed: Smoothed) -> list[float]:
     """The readings at which the pole may be upright."""
     mean = complex(np.mean(smoothed.cos), np.mean(smoothed.sin))
     by_gravity, _ = free_pole_fit(smoothed)
     # A pole that hardly leaves one angle is either hanging or balanced there.
     still = [math.atan2(mean.imag, mean.real) + turn for turn in (0.0, math.pi)]
-    uprights = [] if abs(mean) > 0.995 else [by_gravity]
+    found = [] if abs(mean) > 0.995 else [by_gravity]
     for angle in still if abs(mean) > 0.9 else []:
-        if all(abs(wrap(angle - other)) > 0.3 for other in uprights):
-            uprights.append(float(wrap(angle)))
-    return uprights
+        if all(abs(wrap(angle - other)) > 0.3 for other in found):
+            found.append(float(wrap(angle)))
+    return found
 
 
 def _turned(
@@ -113,7 +113,7 @@ def _mechanics(
     }
     unknowns = {name: known[name] for name in plant.parameters if name not in settings}
     if foreign and on_cart:
-        unknowns["scale.x"] = Unknown(1.0, 0.1, 0.2, 5.0)
+        unknowns["scale.x"] = Unknown(1.0, 0.05, 0.2, 5.0)
     values = {name: unknown.usual for name, unknown in unknowns.items()}
     values["damping"] = 0.0 if carried else drag
     return values | dict(settings), unknowns

@@ -1,0 +1,71 @@
+"""The files that a refit writes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from controller.logs.reader import is_log
+from controller.refit.fitfile import read_fit
+from controller.refit.forecast import all_forecasts
+from controller.refit.pipeline import Refit
+from hardware.errors import SwingupError
+
+PICTURES = (".png", ".svg", ".pdf")
+
+
+def check_outputs(logs: Sequence[Path], out: Path | None, plot: Path | None) -> None:
+    for path in filter(None, (out, plot)):
+        if is_log(path) or any(path.resolve() == log.resolve() for log in logs):
+            raise SwingupError(
+                f"{path} is a log, and a log is never overwritten. Use another name."
+            )
+    if plot and plot.suffix.lower() not in PICTURES:
+        raise SwingupError(f"--plot {plot}: end the name with one of {', '.join(PICTURES)}.")
+    if plot and out and plot.resolve() == out.resolve():
+        raise SwingupError(f"--out and --plot are both {out}. Give each a file of its own.")
+
+
+def _has_model(path: Path) -> bool:
+    try:
+        fit = read_fit(path)
+    except SwingupError:
+        return False
+    return bool(fit.physical or fit.linear)
+
+
+def write_outputs(
+    result: Refit, out: Path | None, plot: Path | None
+) -> tuple[dict[str, Path | None], list[str]]:
+    """Returns the paths that were written, and what to tell the user."""
+    whole = bool(result.file.physical or result.file.linear)
+    messages = []
+    if out and not whole and _has_model(out):
+        raise SwingupError(
+            f"These logs don't give a whole model, so the one in {out} was kept. "
+            "Refit without --out to see what is missing."
+        )
+    if out:
+        result.file.save(out)
+        use = (
+            f"Next: swingup train RIG --model {out}"
+            if whole
+            else "It is too incomplete to train on."
+        )
+        messages.append(f"Wrote {out}. {use}")
+    elif whole:
+        messages.append("Add --out model.json to keep the model, and --plot fit.png to see it.")
+    if plot:
+        from controller.refit.plot import draw  # Matplotlib is slow to import
+
+        fit = result.physical
+        if forecasts := all_forecasts(fit) if fit else result.held_out:
+            draw(
+                forecasts,
+                plot,
+                result.report["plant"] or "A and B",
+                fit.plant.angles if fit else (),
+            )
+            messages.append(f"Drew {plot}.")
+        else:
+            messages.append(f"Didn't draw {plot}: there is too little to predict.")
+            plot = None
+    return {"model": out, "plot": plot}, messages
