@@ -1,0 +1,1 @@
+"""The firmware's sources, and the code that fits them to a rig."""
