@@ -28,7 +28,9 @@ class Loaded(NamedTuple):
 
     @classmethod
     def of(cls, policy: Policy) -> "Loaded":
-        ResumableEstimator(policy.system, 1, 0, 0.0)  # compiles it
+        # Compile now what the estimator and the drift watch will call.
+        ResumableEstimator(policy.system, 1, 0, 0.0)
+        policy.system.step(policy.system.task.start, 0.0)
         return cls(policy, policy.to_bytes(), policy.system.model.model_dump(mode="json"))
 
 
@@ -68,7 +70,7 @@ class Loop:
             if math.isnan(value):
                 raise session.trip(LOST_TRACK)
             self.progress.add(state, step)
-            self.drift.add(estimator.surprise)
+            self.drift.add(state, sample.applied, step, estimator.surprise)
         if target.wanted or target.offset:
             target.advance(state[0], session.armed and self.progress.holding)
         if self._checkpoint_due:
@@ -78,6 +80,7 @@ class Loop:
         """Call this once the session has been armed."""
         self.progress = Progress(self.policy.system)
         self.target.offset = 0.0
+        self._watch_afresh()
         self.restart()
 
     def restart(self) -> None:
@@ -95,9 +98,12 @@ class Loop:
 
     def _take(self, loaded: Loaded) -> None:
         self.policy = loaded.policy
-        self.drift = Drift(self.policy.system.tick_s)
         self.session.use_model(self.policy.system.model)
+        self._watch_afresh()
         self.session.log.policy(loaded.data, loaded.model)
+
+    def _watch_afresh(self) -> None:
+        self.drift = Drift(self.policy.system, self.session.rig.echo_ticks, self.session.dead_zone)
 
     def _new_estimator(self) -> ResumableEstimator:
         rig = self.session.rig

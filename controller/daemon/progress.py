@@ -1,6 +1,7 @@
 """Judging a run as it goes: whether the rig is at its goal, since when, and how steadily."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -30,6 +31,8 @@ class Progress:
         self._arrival: int | None = None
         self._falls = self._settled = 0
         self._squares = 0.0
+        # The latest squares wait here, in case they turn out to be the start of a fall.
+        self._recent: deque[float] = deque()
 
     def add(self, state: Sequence[float], step: int) -> None:
         """`state` has its angle wrapped, and comes `step` ticks after the last."""
@@ -38,13 +41,16 @@ class Progress:
             if not -bound <= state[index] <= bound:
                 self._falls += self.ticks_up >= self._hold_ticks
                 self.ticks_up = 0
+                self._recent.clear()
                 return
         self.ticks_up += step
         if self._arrival is None and self.ticks_up >= self._hold_ticks:
             self._arrival = self.ticks - self.ticks_up
         if self.ticks_up > self._settle_ticks and self._angle is not None:
-            self._squares += state[self._angle] ** 2
-            self._settled += 1
+            self._recent.append(state[self._angle] ** 2)
+            if len(self._recent) > self._hold_ticks:
+                self._squares += self._recent.popleft()
+                self._settled += 1
 
     @property
     def holding(self) -> bool:
@@ -53,10 +59,11 @@ class Progress:
     def outcome(self) -> Outcome:
         always_up = 0 < self.ticks == self.ticks_up
         arrival = 0 if always_up else self._arrival
+        squares, count = self._squares + sum(self._recent), self._settled + len(self._recent)
         return Outcome(
             self.holding or always_up,
             None if arrival is None else round(arrival * self._tick_s, 6),
-            math.degrees(math.sqrt(self._squares / self._settled)) if self._settled else None,
+            math.degrees(math.sqrt(squares / count)) if count else None,
             self._falls,
             round(self.ticks * self._tick_s, 6),
         )

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 from numpy.typing import NDArray
 
 from controller.logs.reader import Log
@@ -128,6 +129,9 @@ def timing(log: Log) -> Figure:
     course, spread = figure.subplots(1, 2, sharey=True, width_ratios=(3, 1))
     _trace(course, elapsed_s(log), latency_us, "time to answer (µs)", BLUE)
     course.set(xlabel="time (s)", yscale="log")
+    course.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    course.yaxis.set_major_formatter("{x:g}")
+    course.minorticks_off()
     bins = np.geomspace(0.9 * latency_us.min(), 1.1 * latency_us.max(), 50)
     spread.stairs(*np.histogram(latency_us, bins), orientation="horizontal", fill=True, color=BLUE)
     spread.set_xlabel("ticks")

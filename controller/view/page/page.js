@@ -8,6 +8,7 @@ const PLAYBACK_LAG_S = 0.06; // ticks come in batches, and are played back evenl
 const PLOT_EVERY_MS = 80;
 const SILENT_MS = 3000;
 const REFUSAL_MS = 6000;
+const COLUMNS = 4;
 const NUDGE = 0.5;
 const KNOCK = 5;
 const DEGREES = 180 / Math.PI;
@@ -58,6 +59,7 @@ function setUp(received) {
   const value = { title: "Value V", read: (tick) => tick.value, least: 0.1, oneSided: true, colour: colour("green") };
   const timing = { title: "Time to answer", unit: " µs", digits: 0, read: (tick) => tick.latency_s * 1e6, least: 50, oneSided: true, colour: "#5ed3e8" };
   plots = [...states, ...actions, value, timing].map((options) => new Plot($("#plots"), options));
+  $("#journal").style.setProperty("--span", COLUMNS - (plots.length % COLUMNS));
 }
 
 const poleAxis = () => header.angles.find((name) => header.measured.includes(name));

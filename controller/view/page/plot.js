@@ -68,7 +68,7 @@ export class Plot {
       series.forEach((value, i) => {
         const before = series[i - 1] ?? null;
         if (value === null || before === null || ticks[i - 1].time < now - WINDOW_S) return;
-        if (Math.abs(value - before) > this.most * (this.wraps ? 1 : Infinity)) return;
+        if (this.wraps && Math.abs(value - before) > this.most) return;
         const [x0, x1] = [xOf(ticks[i - 1].time), xOf(ticks[i].time)];
         line.moveTo(x0, yOf(before));
         line.lineTo(x1, yOf(value));
@@ -83,7 +83,7 @@ export class Plot {
     const { line, area } = trace(values);
     pen.fillStyle = pen.strokeStyle = this.colour;
     pen.globalAlpha = 0.12;
-    pen.fill(area);
+    if (!this.wraps) pen.fill(area);
     pen.globalAlpha = 1;
     pen.lineWidth = 1.5;
     pen.stroke(line);

@@ -117,11 +117,11 @@ function pendulum({ pen, width, height }, header, tick, trail) {
 }
 
 function furuta({ pen, width, height }, header, tick, trail) {
-  const TILT = 0.32; // the view is from a little above, with the arm's zero toward the viewer
-  const size = Math.min((height - TOOLBAR) * 0.39, width / 4);
+  const TILT = 0.26; // the view is from a little above, with the arm's zero toward the viewer
+  const size = Math.min((height - TOOLBAR) * 0.41, width / 4);
   const project = (right, near, up) => [
     width / 2 + size * right,
-    (height - TOOLBAR) * 0.45 + size * (near * Math.sin(TILT) - up * Math.cos(TILT)),
+    (height - TOOLBAR) * 0.46 + size * (near * Math.sin(TILT) - up * Math.cos(TILT)),
   ];
   const around = (angle, radius, up = 0) => project(radius * Math.sin(angle), radius * Math.cos(angle), up);
   const ring = (reach, radius, up) => Array.from({ length: 61 }, (_, i) => around(reach * (i / 30 - 1), radius, up));
@@ -141,7 +141,7 @@ function furuta({ pen, width, height }, header, tick, trail) {
   pen.fillStyle = "#222c3d";
   pen.fill();
   box(pen, STEEL, project(0, 0, -0.78), 0.16 * size, 0.72 * size, 4);
-  box(pen, "#2f74d8", project(0, 0, -0.34), 0.42 * size, 0.44 * size, 9);
+  box(pen, "#56657f", project(0, 0, -0.34), 0.36 * size, 0.44 * size, 7);
   line(pen, "#aab6c8", 7, project(0, 0, -0.12), project(0, 0, 0));
   line(pen, colour("blue"), 9, around(tick.measured.arm, -0.18), ends(tick)[0]);
   if (!behind) pole(pen, ends, tick, trail);
