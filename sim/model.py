@@ -33,6 +33,7 @@ class Model(Table):
     uncertainty: dict[str, NonNegativeFloat] = Field(default_factory=dict)  # their std. errors
     linear: Linear | None = None  # when given, it stands in for the plant's equations
     dead_zone: float = Field(default=0.0, ge=0.0, lt=1.0)
+    angle_offset: float = Field(default=0.0, ge=-0.5, le=0.5)  # the reading at true upright
     process_noise: tuple[NonNegativeFloat, ...]  # σ added to each state in a tick
     sensor_noise: tuple[NonNegativeFloat, ...]  # σ of each measurement, besides quantisation
 

@@ -7,10 +7,13 @@ import numpy as np
 
 from controller.estimation import kalman
 from sim.jit import bound
+from sim.plants import PLANTS
 from sim.system import System
 
 OFFSET_PRIOR_RAD = math.radians(0.5)
 OFFSET_DRIFT_RAD = math.radians(0.02)  # in a second
+TEMPO_PRIOR = 0.05
+TEMPO_DRIFT = 0.003  # in a second
 NOISE_FLOOR = 1e-3  # of each speed's range, in a second: no rig is free of noise
 SPARE_HISTORY_TICKS = 4
 
@@ -31,7 +34,7 @@ def new_filter(system: System, echo_ticks: int, delay_ticks: float) -> kalman.Fi
     # Measured positions follow from their speeds; all else is driven by noise of its own.
     driven = np.arange(n) >= (axes if n > axes else 0)
 
-    constants = np.zeros((5, n + 1))
+    constants = np.zeros((5, n + 2))
     constants[kalman.PRIOR, :n] = extent**2
     floor = driven * (NOISE_FLOOR * extent) ** 2 * tick_s
     constants[kalman.PROCESS, :n] = np.maximum(np.square(model.process_noise), floor)
@@ -41,8 +44,13 @@ def new_filter(system: System, echo_ticks: int, delay_ticks: float) -> kalman.Fi
     blur = 6.0 * np.sqrt(constants[kalman.SENSOR, :axes])
     constants[kalman.JUMP, :axes] = stride + 0.02 * extent[:axes] + blur
     if len(angles):
-        constants[kalman.PRIOR, n] = OFFSET_PRIOR_RAD**2
-        constants[kalman.PROCESS, n] = OFFSET_DRIFT_RAD**2 * tick_s
+        constants[kalman.PRIOR, kalman.OFFSET] = OFFSET_PRIOR_RAD**2
+        constants[kalman.PROCESS, kalman.OFFSET] = OFFSET_DRIFT_RAD**2 * tick_s
+    tracks_tempo = system.rig.kind in PLANTS and not model.linear
+    if tracks_tempo:
+        omega2_error = model.uncertainty.get("omega2", 0.0) / model.parameters["omega2"]
+        constants[kalman.PRIOR, kalman.TEMPO] = max(omega2_error / 2, TEMPO_PRIOR) ** 2
+        constants[kalman.PROCESS, kalman.TEMPO] = TEMPO_DRIFT**2 * tick_s
 
     history = max(math.ceil(delay_ticks), echo_ticks) + SPARE_HISTORY_TICKS
     return kalman.Filter(
@@ -52,9 +60,11 @@ def new_filter(system: System, echo_ticks: int, delay_ticks: float) -> kalman.Fi
         float(delay_ticks),
         model.dead_zone,
         angle=int(angles[0]) if len(angles) else -1,
+        omega2=system.plant.parameters.index("omega2") if tracks_tempo else -1,
+        offset=model.angle_offset,
         constants=constants,
-        z=np.zeros(n + 1),
-        P=np.zeros((n + 1, n + 1)),
+        z=np.zeros(n + 2),
+        P=np.zeros((n + 2, n + 2)),
         sent=np.zeros((history, system.action_count)),
         ahead=np.zeros(n),
         status=np.zeros(3),
@@ -69,7 +79,7 @@ class Estimator:
 
     def __init__(self, system: System, echo_ticks: int = 1, delay_ticks: float = 0) -> None:
         self._filter = new_filter(system, echo_ticks, delay_ticks)
-        self.state = self._filter.z[:-1]
+        self.state = self._filter.z[: kalman.TEMPO]
         self.ahead = self._filter.ahead
         self._positions = np.zeros(len(system.count_sizes))
         self._applied = np.zeros(system.action_count)
@@ -91,6 +101,9 @@ class Estimator:
         """Carry on from another estimator of the same rig."""
         mine, theirs = self._filter, other._filter
         mine.z[:], mine.P[:], mine.status[:] = theirs.z, theirs.P, theirs.status
+        mine.z[kalman.TEMPO] = 0.0  # it was relative to the other model
+        mine.P[kalman.TEMPO] = mine.P[:, kalman.TEMPO] = 0.0
+        mine.P[kalman.TEMPO, kalman.TEMPO] = mine.constants[kalman.PRIOR, kalman.TEMPO]
         mine.ahead[:], self._answer[:] = theirs.ahead, other._answer
         mine.sent[:] = theirs.sent.take(range(len(mine.sent)), axis=0, mode="clip")
 
@@ -107,4 +120,9 @@ class Estimator:
     @property
     def angle_offset(self) -> float:
         """What the pole's sensor reads when the pole is truly upright."""
-        return self._filter.z.item(-1)
+        return self._filter.z.item(kalman.OFFSET)
+
+    @property
+    def omega2_ratio(self) -> float:
+        """The pole's ω² over the model's, as seen while it swung."""
+        return math.exp(2.0 * self._filter.z.item(kalman.TEMPO))

@@ -1,11 +1,11 @@
-"""An extended Kalman filter over the state and the pole's zero offset, in compiled steps."""
+"""An extended Kalman filter over the state, the pole's tempo and its zero offset."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from sim.dynamics import Dynamics, advance
-from sim.jit import Floats, copy, inline, kernel, scratch
+from sim.jit import Floats, clip, copy, inline, kernel, scratch
 from sim.mechanics import past_dead_zone, wrap
 
 MODEL_ERROR = 0.3  # the share of each predicted change that is doubted
@@ -15,10 +15,13 @@ MAX_CATCH_UP_TICKS = 200
 RESTART_AFTER_TICKS = 20
 PRIOR, PROCESS, SENSOR, JUMP, DOUBT = range(5)
 SURPRISE, COASTING, STARTED = range(3)
+TEMPO, OFFSET = -2, -1
+SWINGING_RAD = 0.3  # nearer upright, feedback and noise would bias the tempo
+MAX_TEMPO = 0.35
 
 
 class Filter(NamedTuple):
-    """n states, and the offset last. The leading states are measured."""
+    """z is the states, the measured ones first, then at TEMPO ln(ω/ω_model), then the OFFSET."""
 
     f: Dynamics
     tick_s: float
@@ -26,11 +29,13 @@ class Filter(NamedTuple):
     delay_ticks: float
     dead_zone: float
     angle: int  # the axis that wraps and has an offset, or −1
+    omega2: int  # its place in f.p, or −1 if the tempo is not tracked
+    offset: float  # the model's, from which the estimate starts
     constants: Floats  # rows PRIOR, PROCESS, SENSOR, JUMP and DOUBT
     z: Floats  # the estimate
     P: Floats  # its covariance
     sent: Floats  # row j is the answer to the sample j + 1 ticks ago
-    ahead: Floats  # the state when the next answer takes effect
+    ahead: Floats  # the state when the next answer takes effect, at the model's tempo
     status: Floats  # SURPRISE, COASTING, STARTED
 
 
@@ -52,21 +57,31 @@ def _delivered(k: Filter, age: float, a: Floats) -> None:
 
 
 @inline
+def _advance(k: Filter, s: Floats, a: Floats, duration_s: float, tempo: float) -> None:
+    p = scratch(len(k.f.p), np.float64)
+    copy(k.f.p, p)
+    if k.omega2 >= 0:
+        p[k.omega2] *= np.exp(2.0 * tempo)
+    advance(Dynamics(k.f.step, k.f.reward, p, k.f.weights, k.f.max_step_s), s, a, duration_s)
+
+
+@inline
 def _predict(k: Filter, a: Floats) -> None:
     """z ← f(z, a) and P ← F·P·Fᵀ + Q, with the Jacobian F by differences."""
     size, n = len(k.z), len(k.ahead)
-    before, nudged = scratch(size, np.float64), scratch(n, np.float64)
+    before, nudged = scratch(size, np.float64), scratch(size, np.float64)
     F, FP = scratch(size * size, np.float64), scratch(size * size, np.float64)
+    for i in range(size * size):
+        F[i] = 1.0 if i % (size + 1) == 0 else 0.0
     copy(k.z, before)
-    advance(k.f, k.z, a, k.tick_s)
-    for j in range(n):
-        copy(before[:n], nudged)
+    _advance(k, k.z, a, k.tick_s, k.z[TEMPO])
+    swinging = k.omega2 >= 0 and abs(before[k.angle]) > SWINGING_RAD
+    for j in range(n + 1 if swinging else n):
+        copy(before, nudged)
         nudged[j] += 1e-6
-        advance(k.f, nudged, a, k.tick_s)
+        _advance(k, nudged, a, k.tick_s, nudged[TEMPO])
         for i in range(n):
             F[i * size + j] = (nudged[i] - k.z[i]) * 1e6
-        F[n * size + j] = F[j * size + n] = 0.0
-    F[n * size + n] = 1.0
     for i in range(size):
         for j in range(size):
             total = 0.0
@@ -80,12 +95,16 @@ def _predict(k: Filter, a: Floats) -> None:
                 total += FP[i * size + m] * F[j * size + m]
             k.P[i, j] = k.P[j, i] = total
         k.P[i, i] += k.constants[PROCESS, i] + k.constants[DOUBT, i] * (k.z[i] - before[i]) ** 2
+    for i in range(n, size):
+        # Left alone for hours, a slow drift must not grow into a licence to believe anything.
+        if k.P[i, i] > k.constants[PRIOR, i]:
+            k.P[i, i] -= k.constants[PROCESS, i]
 
 
 @inline
 def _innovation(k: Filter, axis: int, position: float) -> float:
     error: float = position - k.z[axis]
-    return wrap(error - k.z[-1]) if axis == k.angle else error
+    return wrap(error - k.z[OFFSET]) if axis == k.angle else error
 
 
 @inline
@@ -93,21 +112,21 @@ def _correct(k: Filter, axis: int, error: float, speed: int) -> float:
     """Fold in one axis. Returns error² over its expected variance."""
     size = len(k.z)
     offset = 1.0 if axis == k.angle else 0.0
-    variance: float = k.P[axis, axis] + offset * (2.0 * k.P[axis, -1] + k.P[-1, -1])
+    variance: float = k.P[axis, axis] + offset * (2.0 * k.P[axis, OFFSET] + k.P[OFFSET, OFFSET])
     variance += k.constants[SENSOR, axis]
     surprise: float = error**2 / variance
     if surprise > PUSH_SIGMAS**2:
         # Something pushed the rig, so believe the sensor, and blame the speed.
         variance += error**2
         k.P[axis, axis] += error**2
-        if speed < size - 1:
+        if speed < len(k.ahead):
             rate = 1.0 / max(k.tick_s, PUSH_S)
             k.P[speed, speed] += 2.0 * (error * rate) ** 2
             k.P[axis, speed] += error**2 * rate
             k.P[speed, axis] += error**2 * rate
     link = scratch(size, np.float64)
     for i in range(size):
-        link[i] = k.P[i, axis] + offset * k.P[i, -1]
+        link[i] = k.P[i, axis] + offset * k.P[i, OFFSET]
     for i in range(size):
         k.z[i] += link[i] * error / variance
         for j in range(size):
@@ -121,6 +140,9 @@ def _start(k: Filter, positions: Floats) -> None:
         for j in range(len(k.z)):
             k.P[i, j] = k.constants[PRIOR, i] if i == j else 0.0
         k.z[i] = positions[i] if i < len(positions) and np.isfinite(positions[i]) else 0.0
+    if k.angle >= 0:
+        k.z[OFFSET] = k.offset
+        k.z[k.angle] -= k.offset
     k.status[STARTED], k.status[COASTING] = 1.0, 0.0
 
 
@@ -153,8 +175,12 @@ def observe(
     k.status[COASTING] = k.status[COASTING] + 1.0 if ignored else 0.0
     if k.angle >= 0:
         k.z[k.angle] = wrap(k.z[k.angle])
+    k.z[TEMPO] = clip(k.z[TEMPO], -MAX_TEMPO, MAX_TEMPO)
 
-    copy(k.z[:-1], k.ahead)
+    copy(k.z[:TEMPO], k.ahead)
     for age in range(int(np.ceil(k.delay_ticks)) - 1, -1, -1):
         _delivered(k, float(age), a)
-        advance(k.f, k.ahead, a, min(k.delay_ticks - age, 1.0) * k.tick_s)
+        _advance(k, k.ahead, a, min(k.delay_ticks - age, 1.0) * k.tick_s, k.z[TEMPO])
+    if k.omega2 >= 0:
+        # A pole that swings faster than the model's is the model's pole, on a faster clock.
+        k.ahead[axes + k.angle] *= np.exp(-k.z[TEMPO])

@@ -78,10 +78,10 @@ def rollout(
     states[:1] = draw_start(believed, random) if start is None else truth.rows(start)
     actions = np.zeros((ticks + int(delay_ticks) + 2, truth.action_count))
     draws = random.standard_normal((ticks, truth.state_count + len(truth.count_sizes)))
-    # The daemon's guard cancels the dead zone, so neither side has one here.
+    # The daemon cancels the dead zone and the known angle offset, so neither side has them here.
     length, hit_stop = _run(
         policy.rule,
-        new_filter(believed, echo_ticks=1, delay_ticks=0)._replace(dead_zone=0.0),
+        new_filter(believed, echo_ticks=1, delay_ticks=0)._replace(dead_zone=0.0, offset=0.0),
         nature_of(truth)._replace(dead_zone=0.0),
         float(round(delay_ticks) if truth.discrete else delay_ticks),
         np.array(believed.task.tolerance),
