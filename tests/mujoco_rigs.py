@@ -89,7 +89,7 @@ def random_cartpole(seed):
 
 
 def random_pendulum(seed):
-    """Its motor has from a fifth of the torque that would lift it directly, to half as much again."""
+    """Its motor has 0.2 to 1.5 times the torque that would lift it directly."""
     draw = random.Random(f"pendulum {seed}")
     pole_m, pole_kg = draw.uniform(0.2, 0.8), draw.uniform(0.05, 0.5)
     torque = pole_kg * 9.81 * pole_m / 2 * 0.2 * 7.5 ** draw.random()

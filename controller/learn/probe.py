@@ -41,15 +41,18 @@ STROKES = (
 # fmt: on
 
 
-def probe(session: Session, seconds: float = PROBE_S) -> None:
-    """Drive the rig for `seconds`, park it, and leave it disarmed. The log has the result."""
+def probe(session: Session, seconds: float = PROBE_S) -> float:
+    """Shake the rig for `seconds`, park it and disarm. Returns how long the motor was on."""
     play = await_rest(Watch(session))
     with undisturbed():
         session.arm()
+        first_tick = session.ticks
         prober = _Prober(Watch(session))
         prober.shake(seconds - prober.stir(play))
         park(prober.watch, prober.drive(), prober.power)
+    armed_s = (session.ticks - first_tick) * session.spec.tick_s
     idle(session, COAST_S)
+    return armed_s
 
 
 class _Prober:
