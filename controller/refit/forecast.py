@@ -56,7 +56,7 @@ def forecast(plant: Plant, values: Values, motion: Motion, wanted: Flags) -> For
     """From the filter's state at each wanted row, given the actions but no more readings."""
     horizon, belief = _horizon(motion), belief_of(plant, values)
     batch = Batch(plant, motion)
-    batch.results(belief, renew=True)
+    states = batch.run(belief, renew=True, whole=True).states
     rows = motion.rows
     first, end, origin = np.repeat(motion.spans, np.diff(motion.spans[:, :2])[:, 0], axis=0).T
     last = np.minimum(rows + horizon, end - 1)
@@ -64,7 +64,7 @@ def forecast(plant: Plant, values: Values, motion: Motion, wanted: Flags) -> For
     chosen = np.flatnonzero(usable)[:: 1 + usable.sum() // MOST_FORECASTS]
     ahead = np.empty((len(chosen), horizon, len(plant.measured)))
     starts = np.column_stack([rows[chosen], origin[chosen]])
-    run_ahead(batch.record, belief, starts, batch.states[chosen], ahead)
+    run_ahead(batch.record, belief, starts, states[chosen], ahead)
     return _forecasts(motion, plant.measured, rows[chosen], ahead, batch.record.periodic)
 
 

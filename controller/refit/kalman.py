@@ -2,8 +2,7 @@
 
 Each prediction uses only earlier samples, so its error is independent of the actions that feedback
 chose from them. That is why the fit is right on closed-loop data, where least squares on
-differenced velocities is not. A reading is taken as the interval of one encoder count, because
-a balanced pole stays within a count or two, where rounding is nothing like white noise.
+differenced velocities is not.
 """
 
 import math
@@ -11,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from controller.refit.counts import COARSE, OUTLIER, at_site, site_for, within_count
 from controller.refit.motion import Flags
 from sim.dynamics import Dynamics
 from sim.jit import Floats, Ints, call, copy, inline, kernel, scratch
 from sim.mechanics import past_dead_zone, wrap
 
-OUTLIER = 3.0  # in standard deviations: beyond this the model is doubted
-GLITCH = 6.0  # a lone reading this far out is ignored
+GLITCH = 6.0  # a lone reading so many standard deviations out is ignored
 JUMP = 60.0  # two in a row this far out start the filter anew
 WARM_UP_ROWS = 2  # until the speeds are known, errors say nothing
 IGNORE, RESTART = 0.0, -1.0  # verdicts; any other is a factor on the covariance
@@ -51,6 +50,15 @@ class Path(NamedTuple):
 
     slopes: Floats  # for each row: ∂f/∂s by columns, then the direction in which the motor acts
     verdicts: Floats  # for each reading
+    sites: Floats  # for each reading τ and ν, or zeros; no rows if sites are not in use
+
+
+class Output(NamedTuple):
+    """An array with one row takes every row in turn, for a caller that doesn't want it."""
+
+    results: Floats  # for each reading: its cost, its prediction error, and that error's variance
+    states: Floats
+    trace: Floats  # what `refine_sites` needs
 
 
 @inline
@@ -141,28 +149,6 @@ def _start(record: Record, belief: Belief, row: int, end: int, s: Floats, P: Flo
 
 
 @inline
-def _within_count(error: float, count_size: float, sd: float) -> tuple[float, float, float, float]:
-    """Condition N(0, sd²) on lying within half a count of `error`.
-
-    Returns the new mean and variance, the negative log-likelihood, and by how many sd the count
-    was missed. Past OUTLIER the tails are so heavy that a push has almost no say in the fit.
-    """
-    width = max(count_size / sd, 0.01)
-    miss = abs(error) / sd - 0.5 * width
-    low = min(miss, OUTLIER)
-    high = low + width
-    mass = 0.5 * (math.erfc(low * math.sqrt(0.5)) - math.erfc(high * math.sqrt(0.5)))
-    at_low = math.exp(-0.5 * low**2) / (math.sqrt(math.tau) * mass)
-    at_high = math.exp(-0.5 * high**2) / (math.sqrt(math.tau) * mass)
-    mean = at_low - at_high
-    variance = max(1.0 + low * at_low - high * at_high - mean**2, 0.0)
-    cost = math.log(width * sd / mass)
-    if miss > OUTLIER:
-        cost += OUTLIER**2 * math.log(miss / OUTLIER)
-    return math.copysign(sd * (mean + miss - low), error), variance * sd**2, cost, miss
-
-
-@inline
 def _verdict(miss: float, own: float, noise: float, may_ignore: bool) -> float:
     if miss <= OUTLIER:
         return 1.0
@@ -173,25 +159,38 @@ def _verdict(miss: float, own: float, noise: float, may_ignore: bool) -> float:
     return RESTART
 
 
-@kernel
-def run_filter(
-    record: Record, belief: Belief, path: Path, renew: bool, results: Floats, states: Floats
+@inline
+def _correct(
+    s: Floats, P: Floats, i: int, factor: float, pull: float, grip: float, K: Floats
 ) -> None:
-    """For each reading of the spans, write three results: its negative log-likelihood, its
-    prediction error and that error's variance (0, 0 and 1 where there is no prediction).
+    """Take in a reading of state i, with P scaled by `factor`. K gets the gain, pull and grip."""
+    n = len(s)
+    for j in range(n):
+        K[j] = factor * P[i * n + j]
+    for j in range(n):
+        s[j] += K[j] * pull
+        for k in range(n):
+            P[j * n + k] = factor * P[j * n + k] - K[j] * K[k] * grip
+    for j in range(n):
+        K[j] *= grip
+    K[n], K[n + 1] = pull, grip
 
-    With `renew`, also write `path` and the filtered `states`.
-    """
+
+@kernel
+def run_filter(record: Record, belief: Belief, path: Path, renew: bool, output: Output) -> None:
+    """Filter the spans, in order. With `renew`, choose `path` on the way."""
     m = record.positions.shape[1]
     n = 2 * m
-    s, before, column = scratch(n, np.float64), scratch(n, np.float64), scratch(n, np.float64)
-    P, FP, a = scratch(n * n, np.float64), scratch(n * n, np.float64), scratch(1, np.float64)
+    s, before, a = scratch(n, np.float64), scratch(n, np.float64), scratch(1, np.float64)
+    P, FP = scratch(n * n, np.float64), scratch(n * n, np.float64)
+    results, sites, trace = output.results, path.sites, output.trace
     out = -1
     for span in range(len(record.spans)):
         first, end, origin = record.spans[span, 0], record.spans[span, 1], record.spans[span, 2]
         age = 0
         for row in range(first, end):
             out += 1
+            traced = min(out, len(trace) - 1)
             restart = row == first
             if not restart:
                 age += 1
@@ -203,6 +202,8 @@ def run_filter(
                 _spread(belief, path.slopes[out], dt, P, FP)
             for i in range(m):
                 results[0, out, i], results[1, out, i], results[2, out, i] = 0.0, 0.0, 1.0
+                for j in range(n + 2):
+                    trace[traced, i, j] = 0.0
                 if restart or math.isnan(record.positions[row, i]):
                     path.verdicts[out, i] = 1.0
                     continue
@@ -210,34 +211,42 @@ def run_filter(
                 error, size = _error(record, belief, row, i, s[i]), record.count_sizes[i] / scale
                 own = P[i * (n + 1)]
                 noise = belief.sensor[i] / scale**2 + belief.jitter * s[m + i] ** 2
-                shift, left, cost, miss = _within_count(error, size, math.sqrt(own + noise))
-                if not miss < 1e9:
-                    results[0, out, i] = 200.0  # the model ran away
-                elif age >= WARM_UP_ROWS:
-                    results[0, out, i] = cost + math.log(scale) if scale != 1.0 else cost
-                    results[1, out, i] = error * scale
-                    results[2, out, i] = (own + noise + size**2 / 12.0) * scale**2
+                variance, rounding = own + noise, size**2 / 12.0
+                miss = (abs(error) - 0.5 * size) / math.sqrt(variance)
                 if renew:
                     lone = path.verdicts[out - 1, i] == 1.0 and age > WARM_UP_ROWS
                     path.verdicts[out, i] = _verdict(miss, own, noise, lone)
                 verdict = path.verdicts[out, i]
+                may_have_site = len(sites) > 0 and verdict == 1.0 and age >= WARM_UP_ROWS
+                if may_have_site and sites[out, i, 0] > 0.0:
+                    tau, nu = sites[out, i, 0] * scale**2, sites[out, i, 1] * scale
+                    shift, left, cost = at_site(error, variance, tau, nu)
+                    rounding = 1.0 / tau
+                else:
+                    shift, left, cost, _ = within_count(error, size, math.sqrt(variance))
+                    cost += math.log(scale) if scale != 1.0 else 0.0
+                    if renew and len(sites) > 0:
+                        tau = nu = 0.0
+                        if may_have_site and size > COARSE * math.sqrt(variance):
+                            tau, nu = site_for(error, variance, shift, left, size)
+                        sites[out, i, 0], sites[out, i, 1] = tau / scale**2, nu / scale
+                if not miss < 1e9:
+                    results[0, out, i] = 200.0  # the model ran away
+                elif age >= WARM_UP_ROWS:
+                    results[0, out, i], results[1, out, i] = cost, error * scale
+                    results[2, out, i] = (variance + rounding) * scale**2
                 restart = verdict == RESTART
                 if verdict > 0.0:
-                    variance = verdict * own + noise
                     if verdict != 1.0:
-                        shift, left, _, _ = _within_count(error, size, math.sqrt(variance))
-                    for j in range(n):
-                        column[j] = verdict * P[i * n + j] / variance
-                    for j in range(n):
-                        s[j] += column[j] * shift
-                        for k in range(n):
-                            learned = column[j] * column[k] * (variance - left)
-                            P[j * n + k] = verdict * P[j * n + k] - learned
+                        variance = verdict * own + noise
+                        shift, left, _, _ = within_count(error, size, math.sqrt(variance))
+                    grip = (variance - left) / variance**2
+                    _correct(s, P, i, verdict, shift / variance, grip, trace[traced, i])
             if restart:
                 _start(record, belief, row, end, s, P)
+                trace[traced, 0, n + 1] = -1.0
                 age = 0
-            if renew:
-                copy(s, states[out])
+            copy(s, output.states[min(out, len(output.states) - 1)])
 
 
 @kernel

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import lsq_linear
 
-from controller.refit.kalman import OUTLIER, Belief, Path, Record, run_filter
+from controller.refit.counts import COARSE, OUTLIER, refine_sites
+from controller.refit.kalman import Belief, Output, Path, Record, run_filter
 from controller.refit.motion import MAX_SPAN_ROWS, Flags, Motion
 from sim.dynamics import Dynamics, runge_kutta_step
 from sim.jit import Floats
@@ -15,6 +16,7 @@ from sim.plant import Plant
 
 Values = dict[str, float]
 MAX_STEP_S = 0.025
+FIRST_SWEEPS, LATER_SWEEPS = 6, 2  # of expectation propagation
 BLOCK_S = 0.5  # errors further apart than this count as independent
 
 
@@ -57,24 +59,47 @@ def belief_of(plant: Plant, values: Values) -> Belief:
 class Batch:
     """Some spans, few enough for their derivatives to be held at once."""
 
-    def __init__(self, plant: Plant, motion: Motion, counted: Flags | None = None) -> None:
+    def __init__(
+        self, plant: Plant, motion: Motion, counted: Flags | None = None, with_sites: bool = False
+    ) -> None:
         periodic = np.array([name in plant.angles for name in plant.measured])
         commands = motion.actions.reshape(-1)
         self.record = Record(
             motion.time_s, motion.positions, commands, motion.spans, periodic, motion.count_sizes
         )
         rows, n = len(motion), len(plant.states)
-        self.path = Path(np.empty((rows, n + 1, n)), np.empty((rows, n // 2)))
-        self.states = np.empty((rows, n))
-        self.skipped = None if counted is None else ~counted[motion.rows]
+        sites = np.zeros((rows * with_sites, n // 2, 2))
+        self.path = Path(np.empty((rows, n + 1, n)), np.empty((rows, n // 2)), sites)
+        self._skipped = None if counted is None else ~counted[motion.rows]
+        self._sweeps = FIRST_SWEEPS * with_sites
+
+    def run(self, belief: Belief, renew: bool = False, whole: bool = False) -> Output:
+        """`whole` keeps every row's state and trace."""
+        rows, m = self.path.verdicts.shape
+        kept = rows if whole else 1
+        output = Output(
+            np.empty((3, rows, m)), np.empty((kept, 2 * m)), np.empty((kept, m, 2 * m + 2))
+        )
+        run_filter(self.record, belief, self.path, renew, output)
+        return output
 
     def results(self, belief: Belief, renew: bool = False) -> Floats:
         """Three rows: each reading's cost, its prediction error, and that error's variance."""
-        results = np.empty((3, *self.path.verdicts.shape))
-        run_filter(self.record, belief, self.path, renew, results, self.states)
-        if self.skipped is not None:
-            results[:, self.skipped] = np.reshape([0.0, 0.0, 1.0], (3, 1, 1))
-        return results.reshape(3, -1)
+        output = self.run(belief, renew, whole=renew and self._sweeps > 0)
+        if renew and self._sweeps:
+            sites, scales = self.path.sites, belief.scales
+            to_state_units = np.column_stack([scales**2, scales])
+            for _ in range(self._sweeps):
+                sites *= to_state_units
+                refine_sites(
+                    output.trace, self.path.slopes, self.record.count_sizes / scales, sites
+                )
+                sites /= to_state_units
+                run_filter(self.record, belief, self.path, False, output)
+            self._sweeps = LATER_SWEEPS
+        if self._skipped is not None:
+            output.results[:, self._skipped] = np.reshape([0.0, 0.0, 1.0], (3, 1, 1))
+        return output.results.reshape(3, -1)
 
 
 @dataclass(frozen=True)
@@ -88,18 +113,26 @@ class Slope:
 
 
 class Likelihood:
-    def __init__(self, plant: Plant, motion: Motion, counted: Flags | None = None) -> None:
+    def __init__(
+        self, plant: Plant, motion: Motion, counted: Flags | None = None, with_sites: bool = False
+    ) -> None:
         """Only the rows that `counted` marks are scored, though the filter sees them all."""
         self.plant = plant
         self.motion = motion
         batch_of = np.cumsum(motion.spans[:, 1] - motion.spans[:, 0]) // MAX_SPAN_ROWS
         groups = np.split(motion.spans, np.flatnonzero(np.diff(batch_of)) + 1)
-        self._batches = [Batch(plant, motion.using(spans), counted) for spans in groups]
+        self._batches = [Batch(plant, motion.using(spans), counted, with_sites) for spans in groups]
         self._block = max(5, min(round(BLOCK_S / motion.tick_s), len(motion) // 20))
 
     def cost(self, values: Values, renew: bool = True) -> float:
         belief = belief_of(self.plant, values)
         return float(sum(batch.results(belief, renew)[0].sum() for batch in self._batches))
+
+    def is_coarse(self, values: Values) -> bool:
+        """Whether the model often predicts a reading to well within one count."""
+        variances = self._batches[0].run(belief_of(self.plant, values), renew=True).results[2]
+        limits = self.motion.count_sizes**2 * (1 / 12 + (2.0 * COARSE) ** -2)
+        return bool(np.mean(variances < limits, axis=0).max() > 0.3)
 
     def slope(self, values: Values, unknowns: Unknowns) -> Slope:
         belief = belief_of(self.plant, values)

@@ -120,12 +120,16 @@ def fit_physical(
     # What acted at the start of a trajectory was commanded before it, and is unknown.
     motion = motion.without_first(min(round(values["delay_s"] / motion.tick_s), 10))
     sample = Likelihood(plant, motion.sample(FIT_ROWS))
-    values, slope = sample.maximise(values, unknowns, 25)
+    values, slope = sample.maximise(values, unknowns, 25, 0.2)
+    cost_per_row = slope.cost / len(sample.motion)
+    if coarse := sample.is_coarse(values):
+        sample = Likelihood(plant, sample.motion, with_sites=True)
+        values, slope = sample.maximise(values, unknowns, 10, 0.1)
     noise = {name: unknown for name, unknown in unknowns.items() if unknown.is_variance}
     names = tuple(name for name in unknowns if name not in noise)
     if len(motion) > FIT_ROWS:
         unknowns = {name: unknowns[name] for name in names}
-        whole = Likelihood(plant, motion)
+        whole = Likelihood(plant, motion, with_sites=coarse)
         values, slope = whole.maximise(values, unknowns, min(6, 1 + 120_000 // len(motion)), 1.0)
     fit = PhysicalFit(
         plant,
@@ -137,7 +141,7 @@ def fit_physical(
         start.angle_sign,
         start.action_sign,
         "delay_s" in unknowns,
-        slope.cost / len(motion),
+        cost_per_row,
     )
     return _simplified(fit)
 
