@@ -12,6 +12,7 @@ from controller.daemon.session import Session
 from controller.learn.attempt import HOLD_S, attempt
 from controller.learn.identify import describe_model, identify
 from controller.learn.probe import probe
+from controller.learn.warmup import warming_up
 from controller.learn.watch import idle, unattended
 from controller.logs.reader import read_log
 from controller.refit.fitfile import FitFile
@@ -82,11 +83,12 @@ def learn(
     if attempts < 1:
         raise SwingupError(f"--attempts must be at least 1, not {attempts}.")
     _check_writable(out)
-    with Session(_unknown(rig), address, log) as session:
+    rig = _unknown(rig)
+    with warming_up(rig.kind) as warmup, Session(rig, address, log) as session:
         learned = Learned(session.log.path)
         try:
             framed.calibrate(session.rig, lambda step: say(f"{step}..."), keep_saved=True)
-            learner = _Learner(session, learned, say)
+            learner = _Learner(session, learned, say, warmup.wait)
             while not learned.balanced and learned.attempts < attempts:
                 learned.attempts += 1
                 if failure := learner.try_once(out):
@@ -117,10 +119,13 @@ def _check_writable(out: Path) -> None:
         raise SwingupError(f"Can't write the policy to {out}. Give --out a file that can be made.")
 
 
+@dataclass
 class _Learner:
-    def __init__(self, session: Session, learned: Learned, say: Callable[[str], None]) -> None:
-        self.session, self.learned, self.say = session, learned, say
-        self._has_news = False  # whether the log has motion that no fit has seen
+    session: Session
+    learned: Learned
+    say: Callable[[str], None]
+    await_compiler: Callable[[], object]
+    _has_news: bool = False  # whether the log has motion that no fit has seen
 
     def try_once(self, out: Path) -> str | None:
         """Returns why it failed, if it did."""
@@ -136,6 +141,7 @@ class _Learner:
             try:
                 system = System(session.rig_file, self._fit())
                 self.say("Training...")
+                self.await_compiler()
                 policy, trial = train(system)
             except SwingupError as error:
                 return str(error)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from controller.learn.watch import Watch
 
-PARK_S = 0.7
+PARK_S = 0.6
 NEAR = 0.15  # of the reach, and of the reach a second
 APPROACH_RATE = 3.0  # a second
 MAX_BRAKING_RATE = 12.0

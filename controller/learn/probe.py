@@ -18,9 +18,9 @@ from controller.learn.rest import await_rest
 from controller.learn.watch import SPEED_WINDOW_S, Watch, idle
 from hardware.errors import SwingupError
 
-PROBE_S = 3.0  # before parking
-COAST_S = 0.5  # a free swing says much of the pole, and costs the motor nothing
-FIRST_POWER = 0.03
+PROBE_S = 2.3  # before parking
+COAST_S = 0.3  # a free swing says much of the pole, and costs the motor nothing
+FIRST_POWER, RAMP_S = 0.03, 1.5
 RAMP_DOUBLING_S, DOUBLING_S = 0.15, 0.35  # of the power: before the rig has moved, and after
 UNSEEN_DELAY_S = 0.03  # allowed for, beyond what the link shows
 MEMORY_S = 0.5
@@ -78,7 +78,7 @@ class _Prober:
         """
         watch, moved = self.watch, 0.0
         enough = max(STIRRED * watch.reach, 3.0 / watch.axis.counts_per_unit) + play
-        for elapsed_s in watch.during(PROBE_S / 2):
+        for elapsed_s in watch.during(RAMP_S):
             if not elapsed_s:
                 self._way = -math.copysign(1.0, watch.position)
             moved += self._way * watch.moved

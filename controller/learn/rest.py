@@ -31,7 +31,7 @@ def await_rest(watch: Watch) -> float:
         ):
             middle = max(angle for _, angle in recent) - sweep / 2
             if abs(math.remainder(middle, math.tau)) < MAX_OFFSET_RAD:
-                return play
+                return float(play)
             if whole:
                 raise SwingupError(
                     f"The pole hangs at {math.degrees(middle + math.pi) % 360:.0f}°, not 180°. "
