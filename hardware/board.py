@@ -11,7 +11,18 @@ from hardware.errors import SwingupError
 from hardware.greeting import CONNECT_TIMEOUT_S, check_board, greet, hello
 from hardware.limits import clipped
 from hardware.links import SILENCE_S, Link
-from hardware.protocol import COMMAND, FULL_ACTION, HALF, MASK, SAMPLE, frame, signed, unframe
+from hardware.protocol import (
+    ARMED,
+    COMMAND,
+    FULL_ACTION,
+    GREETED,
+    HALF,
+    MASK,
+    SAMPLE,
+    frame,
+    signed,
+    unframe,
+)
 from hardware.rig import LinkError, Sample
 from hardware.spec import RigSpec
 
@@ -19,6 +30,7 @@ TIMING_TICKS = 12
 MAX_REPEATS = 3  # of one command, while the next sample is overdue
 LOSSY_TICKS = 1000  # after a loss, answers go out twice for this long
 ARMING_S = 1.0
+TICK, TIME, FLAGS, FAULT, EPOCH, LAG, ERRORS, COUNTS = range(1, 9)  # a sample's fields
 
 
 class Board:
@@ -37,9 +49,9 @@ class Board:
         self.echo_ticks = self.delay_ticks = self.info.delay_ticks
 
         axes = len(spec.axes)
-        self._sample_body = protocol.sample_body(axes, spec.action_count)
+        sample_body = protocol.sample_body(axes, spec.action_count)
+        self._sample_size, self._unpack_sample = sample_body.size, sample_body.unpack
         self._pack_command = protocol.command_body(spec.action_count).pack
-        self._counts, self._applied = slice(8, 8 + axes), slice(8 + axes, None)
         self._splitter = protocol.Splitter()
         self._fields: tuple[int, ...] = ()  # of the newest sample
         self._tick = self._time_us = self._lossy_until = 0
@@ -51,23 +63,23 @@ class Board:
 
     @property
     def counts(self) -> tuple[int, ...]:
-        return self._fields[self._counts]
+        return self._fields[COUNTS : COUNTS + len(self.mapping)]
 
     @property
     def switch_pressed(self) -> bool:
-        return bool(self._fields[3] & protocol.SWITCH_PRESSED)
+        return bool(self._fields[FLAGS] & protocol.SWITCH_PRESSED)
 
     @property
     def fault_code(self) -> int:
-        return self._fields[4]
+        return self._fields[FAULT]
 
     @property
     def encoder_errors(self) -> int:
-        return self._fields[7]
+        return self._fields[ERRORS]
 
     @property
     def age_s(self) -> float:
-        late_ticks = self._fields[6] - self.echo_ticks
+        late_ticks = self._fields[LAG] - self.echo_ticks
         return late_ticks * self.spec.tick_s if late_ticks > 0 and self._driving else 0.0
 
     def read(self) -> Sample:
@@ -95,56 +107,65 @@ class Board:
 
     def _accept(self, body: bytes) -> Sample | None:
         """The sample in `body`, if it holds a new one."""
-        if len(body) != self._sample_body.size or body[0] != SAMPLE:
+        if len(body) != self._sample_size or body[0] != SAMPLE:
             return None
-        fields = self._sample_body.unpack(body)
-        _, tick, time_us, flags, fault, _, lag = fields[:7]
-        if not (step := (tick - self._tick) & MASK) and self._fields:
-            return None
+        fields = self._unpack_sample(body)
+        flags = fields[FLAGS]
+        step = (fields[TICK] - self._tick) & MASK
+        if step != 1 or not flags & GREETED or not self._fields:
+            if not self._follow(fields, step):
+                return None
+        else:
+            self._tick += 1
+            self._time_us += (fields[TIME] - self._time_us) & MASK
+        if fields[LAG] > self.echo_ticks and self._driving:
+            self._lossy_until = self._tick + LOSSY_TICKS
+        self._fields, self._answered = fields, False
+        positions: tuple[float, ...] = ()
+        at = COUNTS
+        for origin, scale, offset in self.mapping:
+            positions += ((((fields[at] - origin + HALF) & MASK) - HALF) * scale + offset,)
+            at += 1
+        applied: tuple[float, ...] = ()
+        for level in fields[at:]:
+            applied += (level * self.motor_sign / FULL_ACTION,)
+        fault = protocol.fault_of(fields[FAULT]) if fields[FAULT] else None
+        values = self._tick, self._time_us / 1e6, positions, applied, flags & ARMED != 0, fault
+        return tuple.__new__(Sample, values)  # much quicker than calling Sample
+
+    def _follow(self, fields: tuple[int, ...], step: int) -> bool:
+        """Move the clocks to a sample that is not simply the next. Returns False for a copy."""
         if not self._fields:
-            self._tick, self._time_us = tick, time_us
-        elif step >= HALF or not flags & protocol.GREETED:
+            self._tick, self._time_us = fields[TICK], fields[TIME]
+            return True
+        if step >= HALF or not fields[FLAGS] & GREETED:
             raise LinkError(
                 f"The board at {self.link.address} rebooted, and lost its homing. Check that the "
                 "motor has a power supply of its own, and that the USB cable is sound."
             )
-        else:
+        if step:
             self._tick += step
             expected_us = self._time_us + step * self.info.tick_us
-            self._time_us = expected_us + ((time_us - expected_us + HALF) & MASK) - HALF
-            if self._driving and (step > 1 or lag > self.echo_ticks):
-                self._lossy_until = self._tick + LOSSY_TICKS
-        self._fields, self._answered = fields, False
-        positions = [
-            (((count - origin + HALF) & MASK) - HALF) * scale + offset
-            for count, (origin, scale, offset) in zip(
-                fields[self._counts], self.mapping, strict=False
-            )
-        ]
-        full = FULL_ACTION * self.motor_sign
-        return Sample(
-            self._tick,
-            self._time_us / 1e6,
-            tuple(positions),
-            tuple([level / full for level in fields[self._applied]]),
-            flags & protocol.ARMED != 0,
-            protocol.fault_of(fault) if fault else None,
-        )
+            self._time_us = expected_us + signed(fields[TIME] - expected_us)
+        return step > 0
 
     def write(self, action: Sequence[float]) -> None:
         if not self._driving:
             self._idle()
             return
-        full = FULL_ACTION * self.motor_sign
-        try:
-            levels = [round((a if -1.0 <= a <= 1.0 else clipped(a)) * full) for a in action]
-        except SwingupError:
-            self.disarm()
-            raise
+        levels: tuple[int, ...] = ()
+        for a in action:
+            level = a if -1.0 <= a <= 1.0 else self._clipped(a)
+            levels += (round(level * FULL_ACTION) * self.motor_sign,)
         data = frame(self._pack_command(COMMAND, self._tick & 0xFFFF, *levels))
         self._command = data + data if self._tick < self._lossy_until else data
         self._answered = True
         self.link.send(self._command)
+
+    def _clipped(self, action: float) -> float:
+        if not math.isfinite(action):
+            self.disarm()
+        return clipped(action)
 
     def _answer(self, body: bytes, prefix: bytes = b"") -> None:
         self._answered, self._unread = True, None
@@ -170,7 +191,7 @@ class Board:
                     trips_s.append(now - sent_at.pop(body[2]))
             if any(map(self._accept, reversed(bodies))):
                 ticks.append(self._tick)
-                lags.append(self._fields[6])
+                lags.append(self._fields[LAG])
                 sent_at[len(ticks)] = time.monotonic()
                 self._idle(hello(len(ticks)))
         # A busy computer only ever adds to these, so the low ones tell of the link.
@@ -204,11 +225,11 @@ class Board:
             self.read()
         for _ in range(max(20, round(ARMING_S / self.spec.tick_s))):
             # The epoch counts armings and stops, so a late copy of this can't undo a later fault.
-            epoch = self._fields[5]
+            epoch = self._fields[EPOCH]
             flags = protocol.HOMING * homing
             self._answer(pack(protocol.ARM, self._tick & 0xFFFF, epoch, flags, *bounds))
             sample = self.read()
-            changes = (self._fields[5] - epoch) & 0xFF
+            changes = (self._fields[EPOCH] - epoch) & 0xFF
             if sample.armed and changes:
                 self._driving, self._unread = True, sample
                 return

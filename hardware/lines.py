@@ -21,6 +21,8 @@ MAX_ECHO_S = 0.5
 TICK_TOLERANCE = 0.1
 CLOCK_WRAPS_S = (2**32 / 1e6, 2**32 / 1e3)  # of Arduino's micros() and millis()
 BRAKING_S = 0.1
+MAX_BACKLOG_BYTES = 2000
+UNREADABLE = b"? " * 500  # spoils the line that it begins
 
 
 class LinesRig:
@@ -34,9 +36,9 @@ class LinesRig:
         self._splitter = protocol.Splitter(b"\n")
         self._row: list[float] = []
         self._tick = 0
-        self._wraps_s = self._speed = self._read_at = self._armed_at_s = self._sent_at_s = 0.0
+        self._wraps_s = self._speed = self._taken_at = self._sent_at_s = 0.0
         self._steps_s: deque[float] = deque(maxlen=16)
-        self._armed = self._closed = False
+        self._armed = self._driven = self._closed = False
         self._answered = True
         self._fault: Fault | None = None
         self._fences: list[tuple[int, Fence]] = []
@@ -128,7 +130,8 @@ class LinesRig:
             row[0] += self._wraps_s
             step_s = row[0] - self._row[0] if self._row else self._spec.tick_s
             if step_s < 0.0:
-                wrap_s = next((wrap for wrap in CLOCK_WRAPS_S if 0.0 < step_s + wrap < 5.0), None)
+                unread_s = time.monotonic() - self._taken_at + SILENCE_S
+                wrap_s = next((w for w in CLOCK_WRAPS_S if 0.0 < step_s + w < unread_s), None)
                 if wrap_s is None:
                     raise LinkError(
                         f"The clock of the board at {self._link.address} ran backwards, so it has "
@@ -144,11 +147,21 @@ class LinesRig:
             self._row = row
             if until_zero and abs(row[-1]) < PROBE / 20:
                 break
+        if self._tick != before:
+            self._taken_at = time.monotonic()
         return self._tick != before
+
+    def _receive(self) -> bytes:
+        """A backlog may have overflowed, and so end in old lines, or in half of one."""
+        data = self._link.receive()
+        if len(data) > MAX_BACKLOG_BYTES:
+            self._splitter.feed(b"\n" + UNREADABLE)
+            return b""
+        return data
 
     def _next(self, every_line: bool = False) -> None:
         deadline = time.monotonic() + SILENCE_S + self._spec.tick_s
-        while not self._take(self._link.receive(), every_line):
+        while not self._take(self._receive(), every_line):
             if time.monotonic() > deadline:
                 raise LinkError(f"{self._link.address} stopped printing. {self._link.advice}")
         self._answered = False
@@ -162,23 +175,23 @@ class LinesRig:
             self.write(())
         previous_s = self._row[0]
         self._next()
-        self._read_at = time.monotonic()
         row = self._row
         if self._armed:
             # The board resumes with the next number that it gets, so its timeout is latched here.
-            if row[0] - max(previous_s, self._armed_at_s) > self._timeout_s + 1e-6:
+            if self._driven and row[0] - previous_s > self._timeout_s + 1e-6:
                 self._latch(protocol.COMMAND_TIMEOUT)
             for column, fence in self._fences:
                 if fence.is_crossed(row[column]):
                     self._latch(protocol.POSITION_LIMIT)
-            self._armed_at_s = -math.inf
+            self._driven = True
         return Sample(self._tick, row[0], tuple(row[1:-1]), (row[-1],), self._armed, self._fault)
 
     def _latch(self, code: int) -> None:
         self._armed, self._fault = False, protocol.FAULTS[code]
 
     def write(self, action: Sequence[float]) -> None:
-        if self._armed and time.monotonic() - self._read_at > MAX_TIMEOUT_S + self._spec.tick_s:
+        late = time.monotonic() - self._taken_at > MAX_TIMEOUT_S + self._spec.tick_s
+        if self._armed and self._driven and late:
             self._latch(protocol.COMMAND_TIMEOUT)
         try:
             self._send(clipped(action[0]) if self._armed else self._safe_action())
@@ -201,7 +214,7 @@ class LinesRig:
         limits = enumerate((axis.limit for axis in self._spec.axes), start=1)
         self._fences = [(column, Fence(TRAVEL_USED * limit)) for column, limit in limits if limit]
         self._armed, self._fault = True, None
-        self._armed_at_s, self._read_at = math.inf, time.monotonic()
+        self._driven = False  # until the next sample
 
     def disarm(self) -> None:
         self._armed = False

@@ -42,6 +42,8 @@ class BoardCore:
             fields = self._command_body.unpack(body)
             if self._note_answer(fields[1]) and self.armed:
                 self._wanted, self._silent_ticks = fields[2:], 0
+                if -32768 in self._wanted:
+                    self._wanted = tuple(max(-protocol.FULL_ACTION, n) for n in self._wanted)
         elif kind == IDLE and size == protocol.IDLE_BODY.size:
             self._note_answer(protocol.IDLE_BODY.unpack(body)[1])
             self._stop(0)

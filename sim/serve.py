@@ -30,8 +30,10 @@ def simulator(
     rig: RigFile | str | Path, model: Model | None = None, **options: object
 ) -> Iterator[Address]:
     """Start a board, and yield its address. `options` are the fields of `BoardOptions`."""
+    rig = rig if isinstance(rig, RigFile) else load_rig(rig)
     job = {
-        "rig": rig.to_dict() if isinstance(rig, RigFile) else str(rig),
+        "rig": rig.to_dict(),
+        "folder": rig.folder and str(rig.folder),
         "model": model and model.model_dump(mode="json"),
         "options": validated(BoardOptions, options, "simulator").model_dump(mode="json"),
     }
@@ -84,8 +86,7 @@ def _serve_parent() -> None:
     stop = stop_on_signals()
     threading.Thread(target=outlive_nobody, daemon=True).start()
     try:
-        given = job["rig"]
-        rig = load_rig(given) if isinstance(given, str) else rig_from_dict(given, "simulator")
+        rig = rig_from_dict(job["rig"], "simulator", job["folder"] and Path(job["folder"]))
         system = System(rig, job["model"] and Model(**job["model"]))
         serve(system, BoardOptions(**job["options"]), lambda address: reply(address=address), stop)
     except SwingupError as error:

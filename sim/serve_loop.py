@@ -14,6 +14,7 @@ from sim.serve_ports import PATIENT_WAIT_S, Port, open_port
 from sim.system import System
 
 ABANDONED_S = 1.0  # in lockstep, a host that is silent this long has left the drive running
+LONG_SILENCE_S = 2.0  # of a link that is down; the rest of it passes by the wall clock
 Talk = FramedTalk | LinesTalk
 
 
@@ -36,8 +37,11 @@ def _in_real_time(bench: Bench, port: Port, talk: Talk, stop: Event) -> None:
 def _in_lockstep(bench: Bench, port: Port, talk: Talk, stop: Event) -> None:
     def advance() -> None:
         bench.step()
+        unheard_s = 0.0
         while not talk.speak() and not stop.is_set():
             bench.step()
+            if (unheard_s := unheard_s + bench.spec.tick_s) > LONG_SILENCE_S:
+                port.receive(bench.spec.tick_s)
 
     talk.speak()
     answered_at = time.monotonic()

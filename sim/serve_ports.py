@@ -12,7 +12,7 @@ import zmq
 
 from hardware import protocol
 from hardware.folders import runtime_folder
-from hardware.links.zeromq import NOBLOCK
+from hardware.links.zeromq import NOBLOCK, has_message
 from hardware.sockets import Socket, bound_socket
 from sim.board_options import BoardOptions
 
@@ -40,9 +40,9 @@ class RouterPort:
     def receive(self, wait_s: float) -> bytes:
         socket = self._socket
         # ZeroMQ waits in whole milliseconds, too coarse for a tick; its descriptor does better.
-        if wait_s < PATIENT_WAIT_S and not socket.poll(0):
+        if wait_s < PATIENT_WAIT_S and not has_message(socket):
             select.select([self._descriptor], [], [], wait_s)
-            if not socket.poll(0):
+            if not has_message(socket):
                 return b""
         try:
             sender = socket.recv()

@@ -33,6 +33,9 @@ def sim(
         str | None,
         typer.Option(metavar="STATE", help="hanging, upright, or numbers such as 0,0.1,0,0."),
     ] = None,
+    model: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="From `swingup refit`: be that rig's twin.")
+    ] = None,
     truth: Annotated[
         Path | None, typer.Option(metavar="FILE", help="On exit, write the true states as .npz.")
     ] = None,
@@ -74,5 +77,8 @@ def sim(
     link = {"bind": bind, "pty": pty, "lines": lines, "lockstep": lockstep}
     trouble = {"loss": loss, "faults": fault or (), "backwards": backwards or ()}
     options = {**link, **trouble, "seed": seed, "start": start, "truth": truth}
-    system = System(load_rig(rig))
+    rig_file = load_rig(rig)
+    if model:
+        from controller.refit.fitfile import load_model
+    system = System(rig_file, load_model(model, rig_file) if model else None)
     serve(system, validated(BoardOptions, options, "sim"), announce, stop_on_signals())
