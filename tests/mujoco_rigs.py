@@ -98,6 +98,19 @@ def random_pendulum(seed):
     return Rig(None, pole_kg, pole_m, torque, viscous, dry, **_electronics(draw))
 
 
+def wild_cartpole(seed):
+    """For the probe alone: feeble or fierce, slippery or stiff, late, and left off its centre."""
+    draw = random.Random(f"wild {seed}")
+    cart_kg, pole_m = draw.uniform(0.2, 1.2), draw.uniform(0.15, 1.0)
+    pole_kg = cart_kg * draw.uniform(0.03, 0.5)
+    mass = cart_kg + pole_kg
+    force = mass * 2.0 * 50.0 ** draw.random()
+    viscous, dry = mass * 0.5 * 80.0 ** draw.random(), force * draw.uniform(0.0, 0.15)
+    wild = {"delay_s": draw.randint(0, 50) / 1000, "dead_zone": draw.uniform(0.0, 0.3)}
+    wild |= {"start_m": draw.uniform(-0.25, 0.25), "start_swing": draw.uniform(0.0, 0.3)}
+    return Rig(cart_kg, pole_kg, pole_m, force, viscous, dry, **_electronics(draw) | wild)
+
+
 class Board:
     """`history` has a row for each tick: the action as it was sent, then the true positions."""
 

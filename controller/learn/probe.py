@@ -29,7 +29,7 @@ MEMORY_S = 0.5
 STIRRED, BACKWARDS = 0.015, 0.05
 HOME, BOUND = 0.25, 0.65
 BRISK, FAST = 2.2, 3.3
-WIDE_SWING_RAD, TOO_WIDE_RAD = 0.6, 1.0
+WIDE_SWING_RAD, TOO_WIDE_RAD = 0.6, 0.8
 
 # Each stroke's share of the power, and its seconds. Sharp edges show the delay; several levels
 # and pauses tell dead zone, dry friction and drag apart.
@@ -99,23 +99,23 @@ class _Prober:
         )
 
     def shake(self, seconds: float) -> None:
-        watch, least_power = self.watch, self.power
+        watch = self.watch
         strokes = itertools.cycle(STROKES)
         level = ends_s = 0.0
         recent: deque[tuple[float, float]] = deque(maxlen=math.ceil(MEMORY_S / self._tick_s))
         for elapsed_s in watch.during(seconds):
             recent.append((abs(watch.speed) / watch.reach, abs(watch.swing)))
             speed, swing = map(max, zip(*recent, strict=True))
-            growth = 2.0 ** (watch.step_s / DOUBLING_S)
             if speed < BRISK and swing < WIDE_SWING_RAD:
-                self.power = min(1.0, self.power * growth)
-            elif swing > TOO_WIDE_RAD and not self._braking:
-                self.power = max(least_power, self.power / growth)
+                self.power = min(1.0, self.power * 2.0 ** (watch.step_s / DOUBLING_S))
             if elapsed_s >= ends_s:
                 level, length_s = next(strokes)
                 ends_s = elapsed_s + length_s
                 self._way = self._next_way(swing) if level else self._way
-            self._write(self._kept_inside(self._way * level * self.power))
+            action = self._way * level * self.power
+            if swing > TOO_WIDE_RAD and action * watch.swing_speed > 0.0:
+                action = 0.0  # it would swing the pole wider still
+            self._write(self._kept_inside(action))
 
     def _next_way(self, swing: float) -> float:
         watch = self.watch

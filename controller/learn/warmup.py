@@ -1,5 +1,6 @@
 """Compiling the solver in another process while the rig is probed, which only a first run needs."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -36,4 +37,5 @@ def compile_for(kind: str) -> None:
 
 
 if __name__ == "__main__":
+    os.nice(5)  # the probe has deadlines
     compile_for(sys.argv[1])

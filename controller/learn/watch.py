@@ -25,9 +25,10 @@ class Watch:
         self.session = session
         self.axis = session.spec.axes[0]
         self.reach = self.axis.limit or PENDULUM_REACH_RAD
-        self.position = self.speed = self.swing = self.moved = self.step_s = 0.0
+        self.position = self.speed = self.swing = self.swing_speed = 0.0
+        self.moved = self.step_s = 0.0
         window = max(1, round(SPEED_WINDOW_S / session.spec.tick_s))
-        self._recent: deque[tuple[float, float]] = deque(maxlen=window)  # seconds, and distance
+        self._recent: deque[tuple[float, float, float]] = deque(maxlen=window)
         self._started = False
 
     def during(self, seconds: float) -> Iterator[float]:
@@ -47,15 +48,15 @@ class Watch:
         self.moved = 0.0
         if session.suspect or not math.isfinite(sum(positions)):
             return
-        self.swing = math.remainder(positions[-1] - math.pi, math.tau)
-        position = self.swing if self.axis.hangs else positions[0]
+        swing = math.remainder(positions[-1] - math.pi, math.tau)
+        position = swing if self.axis.hangs else positions[0]
         if self._started:
-            moved = position - self.position
-            self.moved = math.remainder(moved, math.tau) if self.axis.hangs else moved
-            self._recent.append((self.step_s, self.moved))
-            seconds, distance = map(sum, zip(*self._recent, strict=True))
-            self.speed = distance / seconds
-        self.position, self._started = position, True
+            turned = math.remainder(swing - self.swing, math.tau)
+            self.moved = turned if self.axis.hangs else position - self.position
+            self._recent.append((self.step_s, self.moved, turned))
+            seconds, distance, angle = map(sum, zip(*self._recent, strict=True))
+            self.speed, self.swing_speed = distance / seconds, angle / seconds
+        self.position, self.swing, self._started = position, swing, True
 
 
 def idle(session: Session, seconds: float) -> None:
