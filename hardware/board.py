@@ -42,9 +42,7 @@ class Board:
         check_board(self.info, spec, link.address)
         self.calibrated = bool(self.info.flags & protocol.CALIBRATED)
         self.can_push = bool(self.info.flags & protocol.CAN_PUSH)
-        own = self.info.counts_per_unit
-        stated = [axis.counts_per_unit for axis in spec.axes]
-        self.mapping = [(0, 1.0 / counts, 0.0) for counts in (own if self.calibrated else stated)]
+        self.mapping = [(0, 1.0 / counts, 0.0) for counts in self.info.counts_per_unit]
         self.motor_sign = 1
         self.echo_ticks = self.delay_ticks = self.info.delay_ticks
 
@@ -60,6 +58,8 @@ class Board:
         self._command = b""
         self._unread: Sample | None = None
         self._time_link()
+        if not self.calibrated:
+            self.count_from_here()
 
     @property
     def counts(self) -> tuple[int, ...]:
@@ -81,6 +81,14 @@ class Board:
     def age_s(self) -> float:
         late_ticks = self._fields[LAG] - self.echo_ticks
         return late_ticks * self.spec.tick_s if late_ticks > 0 and self._driving else 0.0
+
+    def count_from_here(self) -> None:
+        """Forget all signs and origins. The rig file's resolutions hold, not the firmware's."""
+        self.motor_sign = 1
+        self.mapping = [
+            (count, 1.0 / axis.counts_per_unit, 0.0)
+            for count, axis in zip(self.counts, self.spec.axes, strict=True)
+        ]
 
     def read(self) -> Sample:
         if sample := self._unread:

@@ -37,12 +37,8 @@ class Jog:
         self._armed = False
         board.disarm()
         board.read()
-        board.motor_sign = 1
+        board.count_from_here()
         self.origins = board.counts
-        board.mapping = [
-            (count, 1.0 / axis.counts_per_unit, 0.0)
-            for count, axis in zip(self.origins, self.spec.axes, strict=True)
-        ]
         self.step(0.0)
 
     def step(self, action: float) -> None:
@@ -152,7 +148,9 @@ class Jog:
             if direction * self.position > furthest + close:
                 furthest, progress_s = direction * self.position, elapsed_s
                 was_pressed &= self.board.switch_pressed or progress_s < 0.5
-            elif elapsed_s - progress_s > STALL_S and (progress_s or power >= cap):
+            elif elapsed_s - progress_s > STALL_S and (
+                progress_s or power >= cap or self.spec.stepper
+            ):
                 return False
             wanted = min(self.speed_limit, 3.0 * left + 0.1 * self.speed_limit)
             if self.spec.stepper:

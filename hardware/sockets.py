@@ -77,7 +77,7 @@ def _admitting(socket: Socket, keys: Keys) -> Iterator[None]:
     authenticator = ThreadAuthenticator(socket.context)
     authenticator.start()
     try:
-        authenticator.configure_curve_callback("*", Trusted())
+        authenticator.configure_curve_callback("swingup", Trusted())
         socket.curve_server = True
         socket.zap_domain = b"swingup"
         yield

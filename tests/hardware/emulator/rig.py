@@ -53,6 +53,7 @@ class EmulatedRig:
         self._active = set()
         self._steps = 0
         self.stopping = False
+        self.thread = threading.Thread(target=self.serve, daemon=True)
 
     @property
     def armed(self):
@@ -136,6 +137,10 @@ class EmulatedRig:
                 while not self._hear(0.05) and self._host_present and not self.stopping:
                     self._host_present = time.monotonic() < deadline
 
+    def pause(self):
+        self.stopping = True
+        self.thread.join()
+
     def wait_until(self, condition, seconds=120.0):
         deadline = time.monotonic() + seconds
         while not condition():
@@ -147,11 +152,9 @@ class EmulatedRig:
 def emulated_rig(rig, emulated=True, lines=False, backwards=(), loss=0.0, faults=(), seed=0):
     with ExitStack() as stack:
         bench = EmulatedRig(rig, PtyPort(stack), emulated, lines, backwards, loss, faults, seed)
-        thread = threading.Thread(target=bench.serve, daemon=True)
-        thread.start()
+        bench.thread.start()
         try:
             yield bench
         finally:
-            bench.stopping = True
-            thread.join()
+            bench.pause()
             bench.chip.close()
