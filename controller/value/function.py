@@ -1,6 +1,6 @@
 """A fitted function of any feature family."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any, Protocol, cast
 
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sim.jit import Floats
 
 # The modules of this package that a policy file may name.
-FAMILIES = ("spline",)
+FAMILIES = ("spline", "grid", "polynomial", "fourier", "tiles")
 
 
 class Family(Protocol):
@@ -28,6 +28,7 @@ class ValueFunction:
     layout: Floats  # the family's own description of its features
     theta: NDArray[Any]  # flat
     of_actions: bool = False  # Q, whose inputs are s and then a; it needs no model
+    report: dict[str, float] = field(default_factory=dict)  # the solver's figures; not saved
 
     @property
     def features(self) -> Family:

@@ -1,0 +1,82 @@
+"""The Bellman backup over tabulated outcomes, for the grid and for sampled states."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from controller.value.features import Features, action_table
+from sim.jit import Floats
+from sim.system import System
+
+Expectation = Callable[[Any], Floats]  # from V's parameters to the mean of V(s′) after one action
+Move = tuple[Floats, Expectation]  # that action's reward at each state, and its expectation
+
+
+def action_levels(system: System) -> int:
+    return system.task.levels or (5 if system.action_count == 1 else 3)
+
+
+def actions_to_try(system: System) -> Floats:
+    return action_table(system.action_count, action_levels(system))
+
+
+def noise_over_hold(system: System) -> Floats:
+    return np.array(system.model.process_noise) * math.sqrt(system.task.hold_s / system.tick_s)
+
+
+def draw_kicks(system: System, count: int, random: np.random.Generator) -> Floats:
+    """Disturbances of s′, in opposite pairs so that they add no drift, and of the true variance.
+
+    All states and actions share them, so chance never decides which action looks best.
+    """
+    half = random.standard_normal((count // 2, system.state_count))
+    draws = np.concatenate([half, -half, np.zeros((count % 2, system.state_count))])
+    return np.asarray(draws / (draws.std(axis=0) + 1e-300) * noise_over_hold(system))
+
+
+def outcomes(system: System, s: Floats, a: Floats, kicks: Floats) -> tuple[Floats, Floats]:
+    """r(s, a)·h for each state, and s′ for each kick and state."""
+    hold_s = system.task.hold_s
+    return system.reward(s, a) * hold_s, system.step(s, a, hold_s) + kicks[:, None]
+
+
+def design(features: Features, states: Floats) -> Any:
+    """The matrix whose rows are φ(s): sparse, unless every feature is active."""
+    indices, values = features(states)
+    if features.active == features.size:
+        return values
+    starts = np.arange(len(indices) + 1, dtype=np.int32) * features.active
+    parts = values.ravel(), indices.ravel().astype(np.int32), starts
+    return sparse.csr_array(parts, shape=(len(indices), features.size))
+
+
+def linear_expectation(phi: Callable[[Floats], Any], following: Floats) -> Expectation:
+    """The mean of θᵀφ(s′) is θᵀ times the mean of φ(s′), which is worked out once."""
+    mean = phi(following[0])
+    for states in following[1:]:
+        mean = mean + phi(states)
+    mean /= len(following)
+    return lambda theta: mean @ theta
+
+
+def back_up(moves: list[Move], gamma: float, parameters: Any) -> Floats:
+    """y = max over a of r(s, a)·h + γ·mean over s′ of V(s′)."""
+    returns: Iterator[Floats] = (reward + gamma * mean(parameters) for reward, mean in moves)
+    best = next(returns)
+    for other in returns:
+        np.maximum(best, other, out=best)
+    return best
+
+
+def typical_cost(moves: list[Move]) -> float:
+    """How far a usual step's reward falls short of the best."""
+    rewards = np.array([reward for reward, _ in moves])
+    return float(rewards.max() - rewards.mean())
+
+
+def still_to_come(change: Floats, gamma: float) -> float:
+    """Once every value changes alike, the remaining iterations only add this."""
+    return float(np.mean(change)) * gamma / (1.0 - gamma)
