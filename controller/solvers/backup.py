@@ -15,26 +15,32 @@ Expectation = Callable[[Any], Floats]  # from V's parameters to the mean of V(s�
 Move = tuple[Floats, Expectation]  # that action's reward at each state, and its expectation
 
 
-def action_levels(system: System) -> int:
+def _action_levels(system: System) -> int:
     return system.task.levels or (5 if system.action_count == 1 else 3)
 
 
+def action_count(system: System) -> int:
+    return int(_action_levels(system) ** system.action_count)
+
+
 def actions_to_try(system: System) -> Floats:
-    return action_table(system.action_count, action_levels(system))
+    return action_table(system.action_count, _action_levels(system))
 
 
 def noise_over_hold(system: System) -> Floats:
     return np.array(system.model.process_noise) * math.sqrt(system.task.hold_s / system.tick_s)
 
 
-def draw_kicks(system: System, count: int, random: np.random.Generator) -> Floats:
-    """Disturbances of s′, in opposite pairs so that they add no drift, and of the true variance.
+def draw_kicks(sigma: Floats, count: int, random: np.random.Generator) -> Floats:
+    """Disturbances of s′, in opposite pairs so that they add no drift, and of exactly size sigma.
 
     All states and actions share them, so chance never decides which action looks best.
     """
-    half = random.standard_normal((count // 2, system.state_count))
-    draws = np.concatenate([half, -half, np.zeros((count % 2, system.state_count))])
-    return np.asarray(draws / (draws.std(axis=0) + 1e-300) * noise_over_hold(system))
+    half = random.standard_normal((count // 2, len(sigma)))
+    if len(half) >= len(sigma):
+        half = np.linalg.qr(half).Q  # enough to leave the states uncorrelated, too
+    draws = np.concatenate([half, -half, np.zeros((count % 2, len(sigma)))])
+    return np.asarray(draws / (draws.std(axis=0) + 1e-300) * sigma)
 
 
 def outcomes(system: System, s: Floats, a: Floats, kicks: Floats) -> tuple[Floats, Floats]:

@@ -18,7 +18,7 @@ from controller.solvers.spline import Progress
 from controller.solvers.structure import structure_of
 from controller.value.features import Features, check_memory
 from controller.value.function import ValueFunction
-from controller.value.scales import FAMILY_NAMES, features_for, reward_range, space_of
+from controller.value.scales import FAMILY_NAMES, features_for, reward_range, space_of, usual_family
 from hardware.errors import SwingupError
 from hardware.schema import Table
 from sim.jit import Floats
@@ -26,7 +26,8 @@ from sim.system import System
 
 HELD_OUT = 1000
 SAMPLES_PER_FEATURE, FEWEST_SAMPLES, OWN_SAMPLES = 12, 1000, 10_000
-TILE_RIDGE = 0.01
+TILE_RIDGE = 0.1
+CELL_SMOOTHING, OWN_SMOOTHING = 0.9, 0.05
 TOLERANCE = 1e-3  # of a typical step's cost
 PATIENCE_HORIZONS, REGRESSOR_HORIZONS = 8.0, 2.0
 # A linear plant's V is quadratic only where no action saturates, so it is sampled near the goal.
@@ -43,7 +44,8 @@ class Fitted(Table):
     regressor: Any = None  # a scikit-learn regressor, in place of features
     order: int | None = Field(default=None, ge=1, le=10**6)
     samples: int | None = Field(default=None, ge=10, le=10**9)  # m
-    draws: int = Field(default=2, ge=1, le=1000)  # k
+    draws: int | None = Field(default=None, ge=1, le=1000)  # k; by default two for each state
+    smoothing: float | None = Field(default=None, ge=0.0, le=1.0)  # see `_kicks`
     ridge: NonNegativeFloat | None = None
     iterations: PositiveInt | None = None  # at most
     seed: NonNegativeInt = 0
@@ -62,8 +64,10 @@ class Fitted(Table):
     def __call__(self, system: System, progress: Progress) -> ValueFunction:
         structure_of(system)  # refuses equations that give NaN
         task, random = system.task, np.random.default_rng(self.seed)
-        states, fitter = self._prepare(system, random)
-        kicks = backup.draw_kicks(system, self.draws, random)
+        features = self._family(system)
+        kicks = self._kicks(system, features, random)
+        states = _sample(system, self._sample_count(system, features, len(kicks)), random)
+        fitter = self._fitter(system, features, states)
         fitted_at = fitter.expectation(states[None])
         worst, best = np.array(reward_range(system)) / (1.0 - task.gamma)
         horizons = PATIENCE_HORIZONS if self.regressor is None else REGRESSOR_HORIZONS
@@ -99,32 +103,55 @@ class Fitted(Table):
             function.report["copy_error"] = _rms(Policy(system, function).values(unseen) - values)
         return function
 
-    def _prepare(self, system: System, random: np.random.Generator) -> tuple[Floats, fitters.Fitter]:
+    def _family(self, system: System) -> Features | None:
+        """None for the user's own features or regressor."""
         if self.regressor is not None and (self.features or self.ridge is not None):
             raise SwingupError("A regressor takes the place of features and ridge. Give only one.")
-        features: Features | None = None
-        count, width = self.samples or OWN_SAMPLES, system.state_count
         if self.regressor is None and not callable(self.features):
-            usual = "polynomial" if system.model.linear else "tiles"
-            features = features_for(system, self.features or usual, self.order)
-            count = self.samples or max(SAMPLES_PER_FEATURE * features.size, FEWEST_SAMPLES)
-            width += features.active
-        elif self.order:
+            return features_for(system, self.features or usual_family(system), self.order)
+        if self.order:
             raise SwingupError(f"An order applies only to {', '.join(FAMILY_NAMES)}. Remove it.")
-        actions = 1 if _is_continuous(system) else len(backup.actions_to_try(system))
+        return None
+
+    def _kicks(
+        self, system: System, features: Features | None, random: np.random.Generator
+    ) -> Floats:
+        """The model's noise, or `smoothing` (a share of the range) where that is more.
+
+        V has a sharp peak at the goal, which least squares overshoots. Noise on the scale of the
+        features rounds it off.
+        """
+        smoothing = self.smoothing
+        if smoothing is None and system.rig.kind != "linear":
+            if features is None:
+                smoothing = OWN_SMOOTHING
+            elif features.family != "polynomial":
+                smoothing = CELL_SMOOTHING / int(np.max(features.order))
+        blur = space_of(system).at(np.full(system.state_count, smoothing or 0.0))
+        sigma = np.maximum(backup.noise_over_hold(system), blur)
+        return backup.draw_kicks(sigma, self.draws or 2 * system.state_count, random)
+
+    def _sample_count(self, system: System, features: Features | None, draws: int) -> int:
+        count, width = self.samples or OWN_SAMPLES, system.state_count * draws
+        if features:
+            count = self.samples or max(SAMPLES_PER_FEATURE * features.size, FEWEST_SAMPLES)
+            width += features.active * (1 if features.active == features.size else draws)
+        actions = 1 if _is_continuous(system) else backup.action_count(system)
         check_memory(
             f"{count:,} samples, with their next states and features,",
-            8.0 * count * width * (actions + 3) * self.draws,
+            8.0 * count * width * (actions + 4),
             "Ask for fewer --samples or --draws, or a lower --order.",
         )
-        states = _sample(system, count, random)
+        return count
+
+    def _fitter(self, system: System, features: Features | None, states: Floats) -> fitters.Fitter:
         if features:
             ridge = TILE_RIDGE * (features.family == "tiles") if self.ridge is None else self.ridge
-            return states, fitters.Linear(features, states, ridge)
+            return fitters.Linear(features, states, ridge)
         if self.regressor is None:
-            return states, fitters.OwnLinear(system, self.features, states, self.ridge or 0.0)
+            return fitters.OwnLinear(system, self.features, states, self.ridge or 0.0)
         scale = float(np.ptp(system.reward(states, 0.0))) * system.task.horizon_s
-        return states, fitters.Regression(system, self.regressor, states, scale or 1.0)
+        return fitters.Regression(system, self.regressor, states, scale or 1.0)
 
 
 def _is_continuous(system: System) -> bool:

@@ -24,7 +24,6 @@ from sim.jit import Floats
 from sim.system import System
 
 NODE_BUDGET, FEWEST_NODES, MOST_NODES = 250_000, 9, 201
-KICKS = 4
 TOLERANCE = 0.01  # of a typical step's cost
 PATIENCE_HORIZONS = 20
 
@@ -57,14 +56,13 @@ class Grid(Table):
         cells = [n // 2 * 2 for n in nodes]  # even, so that the goal is a node
 
         # Interpolation already scatters a move over a cell, which stands in for smaller noise.
-        finest = space.at(2.0 / np.array(cells))
-        noisy = bool(np.any(backup.noise_over_hold(system) > finest / 2))
-        kicks = backup.draw_kicks(system, KICKS if noisy else 1, np.random.default_rng(0))
+        sigma = backup.noise_over_hold(system)
+        noisy = np.any(sigma > space.at(1.0 / np.array(cells)))
+        kicks = backup.draw_kicks(sigma, 2 * count if noisy else 1, np.random.default_rng(0))
         corners, size = grid.counts(cells, np.atleast_1d(space.periodic).tolist(), 1)
-        levels = backup.action_levels(system)
         check_memory(
             f"A grid of {' × '.join(map(str, nodes))} nodes, with its transitions,",
-            float(size) * (12 * corners * len(kicks) + 16) * (levels**system.action_count + 2),
+            float(size) * (12 * corners * len(kicks) + 16) * (backup.action_count(system) + 2),
             "Ask for fewer --nodes, or choose --method fitted.",
         )
 

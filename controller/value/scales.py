@@ -9,13 +9,17 @@ from sim.system import System
 
 FAMILY_NAMES = ("polynomial", "fourier", "tiles")
 TILINGS = 8
-FOURIER_BUDGET, TILE_BUDGET = 400, 20_000
+FOURIER_BUDGET, TILE_BUDGET = 200, 20_000
 
 
 def space_of(system: System) -> Space:
     task = system.task
     turns = system.periodic & (np.array(task.extent) >= math.pi)
     return Space(task.extent, task.detail, turns.tolist())
+
+
+def usual_family(system: System) -> str:
+    return "polynomial" if system.rig.kind == "linear" else "tiles"
 
 
 def features_for(system: System, family: str, order: int | None = None) -> Features:

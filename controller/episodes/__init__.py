@@ -1,0 +1,1 @@
+"""Episodes on any rig, simulated or connected, for the methods that learn from experience."""
