@@ -48,9 +48,9 @@ class SimulatedEpisodes(RigEpisodes):
             self._true[:] = space_of(self.system).sample(1, self.random)[0]
         estimator = self._filter
         estimator.z[:] = estimator.P[:] = estimator.sent[:] = estimator.status[:] = 0.0
-        estimator.z[:-1] = self.system.wrapped(self._true)
+        estimator.z[: len(self._true)] = state = self.system.wrapped(self._true)
         estimator.status[STARTED] = 1.0
-        return estimator.z[:-1]
+        return state
 
     def _hold(self, action: Floats, rate: float) -> tuple[Floats, bool]:
         self.random.standard_normal(out=self._draws)
