@@ -1,5 +1,7 @@
 """swingup train"""
 
+import signal
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,14 +10,106 @@ import typer
 
 from controller.cli.common import JsonOption, RigArgument, show
 from controller.cli.progress import progress_bar
+from hardware.errors import SwingupError
 
 if TYPE_CHECKING:
+    from controller.training.train import Solver
     from sim.system import System
 
 app = typer.Typer()
 
+MODEL, VALUES, FREE = "Model", "Methods grid and fitted", "Methods mc-es, mc and sarsa"
+FEATURES = "Features"
 
-def _system(rig: str, model: Path | None, linear: bool) -> "System":
+
+def _option(panel: str, text: str, metavar: str | None = None) -> object:
+    return typer.Option(help=text, metavar=metavar, rich_help_panel=panel)
+
+
+@app.command(rich_help_panel="Start")
+def train(
+    rig: RigArgument,
+    out: Annotated[Path, typer.Option(help="The policy file to write.")] = Path("policy.npz"),
+    method: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="spline, grid, fitted, mc-es, mc or sarsa. By default spline; "
+            "for a linear plant, fitted.",
+        ),
+    ] = None,
+    model: Annotated[Path | None, _option(MODEL, "Use this, from `swingup refit`.", "FILE")] = None,
+    linear: Annotated[
+        bool,
+        typer.Option("--linear", help="Use A and B, near upright.", rich_help_panel=MODEL),
+    ] = False,
+    uncertainty: Annotated[
+        float | None, _option(MODEL, "How far each parameter may be from the rig's.", "FRACTION")
+    ] = None,
+    features: Annotated[
+        str | None,
+        _option(FEATURES, "polynomial, fourier, tiles; for fitted, also your FILE.py.", "NAME"),
+    ] = None,
+    order: Annotated[
+        int | None, _option(FEATURES, "The degree, or the waves or tiles along each axis.")
+    ] = None,
+    nodes: Annotated[
+        str | None, _option(VALUES, "The grid's, along every axis or along each.", "N[,N...]")
+    ] = None,
+    samples: Annotated[int | None, _option(VALUES, "How many states to fit at.")] = None,
+    draws: Annotated[int | None, _option(VALUES, "Next states for each action.")] = None,
+    smoothing: Annotated[
+        float | None, _option(VALUES, "The least noise to draw, as a share of the range.")
+    ] = None,
+    ridge: Annotated[float | None, _option(VALUES, "The weight of ‖θ‖² in each fit.")] = None,
+    iterations: Annotated[int | None, _option(VALUES, "The most fits to make.")] = None,
+    episodes: Annotated[int | None, _option(FREE, "The most to learn from.")] = None,
+    epsilon: Annotated[float | None, _option(FREE, "The chance of a random action.")] = None,
+    step: Annotated[float | None, _option(FREE, "The step size; 0 for a running mean.")] = None,
+    resume: Annotated[Path | None, _option(FREE, "Start from this policy's Q.", "FILE")] = None,
+    connect: Annotated[
+        str | None, _option(FREE, "Learn on this rig, with mc or sarsa.", "ADDRESS")
+    ] = None,
+    log: Annotated[
+        Path | None, _option(FREE, "With --connect: a new file, or a folder.", "FILE")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(help="For the methods that sample.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Fit a value function, try it in noisy simulation, and save it if it works."""
+    from controller.training.train import solver_named, usual_method
+
+    if log and not connect:
+        raise SwingupError("Only training with --connect is logged. Remove --log.")
+    if out.is_dir():
+        raise SwingupError(f"{out} is a folder. Give --out the name of a file.")
+    system = _system(rig, model, linear, connected=bool(connect))
+    if uncertainty is not None:
+        system = system.with_uncertainty(uncertainty)
+    settings = {
+        "features": features,
+        "order": order,
+        "nodes": None if nodes is None else nodes.lower().replace("x", ",").split(","),
+        "samples": samples,
+        "draws": draws,
+        "smoothing": smoothing,
+        "ridge": ridge,
+        "iterations": iterations,
+        "episodes": episodes,
+        "epsilon": epsilon,
+        "step": step,
+        "resume": resume,
+        "seed": seed,
+    }
+    method = (method or usual_method(system)).lower()
+    solver = solver_named(method, {key: v for key, v in settings.items() if v is not None})
+    result, text = (
+        _on_rig(system, solver, connect, log, out) if connect else _simulated(system, solver, out)
+    )
+    show({"policy": out, "method": method} | result, f"{text}\nWrote {out}.", as_json)
+
+
+def _system(rig: str, model: Path | None, linear: bool, connected: bool) -> "System":
     from sim.rigfile import load_rig
     from sim.system import System
 
@@ -24,31 +118,40 @@ def _system(rig: str, model: Path | None, linear: bool) -> "System":
         from controller.refit.fitfile import load_model
 
         return System(rig_file, load_model(model, rig_file, linear))
+    if connected and not linear:
+        from controller.episodes.connected import system_for
+
+        return system_for(rig_file)
     system = System(rig_file)
     if linear:
         return System(rig_file, system.model.model_copy(update={"linear": system.linearised()}))
     return system
 
 
-@app.command(rich_help_panel="Start")
-def train(
-    rig: RigArgument,
-    out: Annotated[Path, typer.Option(help="The policy file to write.")] = Path("policy.npz"),
-    model: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Train on this, from `swingup refit`.")
-    ] = None,
-    linear: Annotated[
-        bool, typer.Option("--linear", help="Use A and B, which only balance near upright.")
-    ] = False,
-    as_json: JsonOption = False,
-) -> None:
-    """Fit a value function, try it in noisy simulation, and save it if it works."""
-    from controller.training.train import train
+def _simulated(system: "System", solver: "Solver", out: Path) -> tuple[dict[str, object], str]:
+    from controller.training.train import describe_report, train
     from controller.training.trial import describe
 
-    system = _system(rig, model, linear)
     with progress_bar(f"Training {system.rig.name}") as progress:
-        policy, trial = train(system, progress=progress)
+        policy, trial = train(system, solver, progress)
     policy.save(out)
-    result = {"policy": out, "success_rate": trial.success_rate} | asdict(trial)
-    show(result, f"{describe(trial)}\nWrote {out}.", as_json)
+    report = policy.function.report
+    result = {"success_rate": trial.success_rate} | asdict(trial) | report
+    return result, describe_report(report) + describe(trial)
+
+
+def _on_rig(
+    system: "System", solver: "Solver", address: str, log: Path | None, out: Path
+) -> tuple[dict[str, object], str]:
+    from controller.training.on_rig import learn_on_rig
+
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # an ordinary stop, like Ctrl-C
+    with progress_bar(f"Learning on {system.rig.name}") as progress:
+        learned = learn_on_rig(system, solver, address, log, progress)
+    learned.policy.save(out)
+    text = (
+        f"After {learned.episodes:,} episodes and {learned.rig_s / 60:.1f} minutes on the rig, "
+        f"{learned.runs} runs in a row succeeded, at the goal in {learned.swing_up_s:.2f} s "
+        f"(median).\nLog: {learned.log}"
+    )
+    return learned._asdict() | {"policy": out}, text

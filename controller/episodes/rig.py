@@ -57,6 +57,12 @@ class RigEpisodes:
         reward = rate * self.system.task.hold_s + (self.fence.penalty if crossed else 0.0)
         return Step(state, reward, crossed, not (crossed or left))
 
+    def abandon(self) -> None:
+        """End the episode under way, if there is one."""
+        left, self._steps_left = self._steps_left, 0
+        if left:
+            self._end()
+
     def _begin(self, anywhere: bool) -> Floats:
         raise NotImplementedError
 

@@ -1,6 +1,5 @@
 """The Bellman backup over tabulated outcomes, for the grid and for sampled states."""
 
-import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -28,7 +27,8 @@ def actions_to_try(system: System) -> Floats:
 
 
 def noise_over_hold(system: System) -> Floats:
-    return np.array(system.model.process_noise) * math.sqrt(system.task.hold_s / system.tick_s)
+    ticks = system.task.hold_s / system.tick_s
+    return np.sqrt(ticks * np.square(system.model.process_noise))
 
 
 def draw_kicks(sigma: Floats, count: int, random: np.random.Generator) -> Floats:

@@ -54,24 +54,36 @@ class Q:
         self._choose = bound(_choose, *self._of, values, 0, indices, values)
         self._nudge = bound(nudge, values, values, indices, values, 0.0, 0.0)
 
+    def fill(self, value: float) -> None:
+        """Make Q this value everywhere."""
+        if self.features.family in ("tiles", "grid"):
+            self.theta[:] = value / self.features.copies
+        else:
+            self.theta[:], self.theta[:, 0] = 0.0, value  # the first feature is the constant
+
     def choose(self, state: Floats, epsilon: float = 0.0) -> Choice:
         """The best action; or, with probability epsilon, any."""
         explore = self._random.random() < epsilon
         row = self._random.randrange(len(self.actions)) if explore else GREEDY
         indices, values = np.empty(self.features.active, np.int64), np.empty(self.features.active)
-        row, value = self._choose(*self._of, np.ascontiguousarray(state, float), row, indices, values)
+        row, value = self._choose(
+            *self._of, np.ascontiguousarray(state, float), row, indices, values
+        )
         return Choice(self.actions[row], value, indices, values)
 
     def learn(self, choice: Choice, target: float, step: float) -> None:
         self._nudge(self._flat, self._visits, choice.indices, choice.values, target, step)
 
+    def is_sound(self) -> bool:
+        return bool(np.abs(self.theta).max() < 1e12)
+
     def function(self) -> ValueFunction:
         return self.features.function(self.theta, self.actions.shape[1], self.levels)
 
 
-def sarsa(env: Environment, q: Q, epsilon: float, step: float, anywhere: bool = False) -> Floats:
+def sarsa(env: Environment, q: Q, epsilon: float, step: float) -> Floats:
     """One episode of semi-gradient Sarsa. Returns its rewards."""
-    choice, rewards = q.choose(env.reset(anywhere), epsilon), []
+    choice, rewards = q.choose(env.reset(), epsilon), []
     while True:
         state, reward, terminated, truncated = env.step(choice.action)
         following = q.choose(state, epsilon)
@@ -87,14 +99,13 @@ def monte_carlo(
     q: Q,
     epsilon: float,
     step: float,
-    anywhere: bool = False,
     exploring_start: bool = False,
 ) -> Floats:
     """One episode of every-visit Monte Carlo control. Returns its rewards.
 
     An exploring start is any state and any action. Q stands in for what follows a cut.
     """
-    first = env.reset(anywhere or exploring_start)
+    first = env.reset(anywhere=exploring_start)
     choices, rewards = [q.choose(first, 1.0 if exploring_start else epsilon)], []
     terminated = truncated = False
     while not (terminated or truncated):

@@ -6,7 +6,7 @@ mean of R + γV. Fit V to y, and repeat.
 
 import math
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, field_validator
@@ -40,6 +40,11 @@ class Diverged(SwingupError):
 
 
 class Fitted(Table):
+    advice: ClassVar[str] = (
+        "The features may be too coarse or too few for this V: try --features tiles, another "
+        "--order, more --samples or --smoothing."
+    )
+
     features: Any = None  # a family's name, a Python file, or φ(s); by default suited to the plant
     regressor: Any = None  # a scikit-learn regressor, in place of features
     order: int | None = Field(default=None, ge=1, le=10**6)
@@ -160,8 +165,10 @@ def _is_continuous(system: System) -> bool:
 
 
 def _sample(system: System, count: int, random: np.random.Generator) -> Floats:
+    """In opposite pairs, so that chance doesn't move the peak of a symmetric V off the goal."""
     reach = LINEAR_REACH if system.rig.kind == "linear" else 1.0
-    return reach * space_of(system).sample(count, random)
+    half = reach * space_of(system).sample((count + 1) // 2, random)
+    return np.concatenate([half, -half])[:count]
 
 
 def _moves(
@@ -177,7 +184,7 @@ def _moves(
 
 
 def _check_bounded(V: Floats, worst: float, best: float, iteration: int) -> None:
-    """No true value lies outside [worst, best]; a fit may overshoot, but not by that range again."""
+    """No true value lies outside [worst, best]. A fit may overshoot, but not by as much again."""
     middle = (worst + best) / 2
     farthest = V[np.argmax(np.abs(V - middle))]
     if not abs(farthest - middle) <= 1.5 * (best - worst) + 1e-9:

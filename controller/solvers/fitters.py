@@ -113,7 +113,9 @@ class Regression:
         return lambda fitted: fitted.predict(X).reshape(len(following), -1).mean(0) * self._scale
 
     def function(self, fitted: Any) -> ValueFunction:
-        return compiled_copy(self._system, lambda s: self.expectation(s[None])(fitted), self._states)
+        return compiled_copy(
+            self._system, lambda s: self.expectation(s[None])(fitted), self._states
+        )
 
 
 def compiled_copy(system: System, V: Callable[[Floats], Floats], states: Floats) -> ValueFunction:

@@ -6,7 +6,7 @@ with that corner's interpolation weight, which makes a finite MDP, solved to its
 
 import math
 from functools import partial
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -15,9 +15,9 @@ from controller.solvers import backup
 from controller.solvers.spline import Progress
 from controller.solvers.structure import structure_of
 from controller.value import grid
-from controller.value.scales import space_of
 from controller.value.features import Features, Space, check_memory
 from controller.value.function import ValueFunction
+from controller.value.scales import space_of
 from hardware.errors import SwingupError
 from hardware.schema import Table
 from sim.jit import Floats
@@ -44,14 +44,16 @@ def _nodes(space: Space, cells: list[int]) -> Floats:
 
 
 class Grid(Table):
+    advice: ClassVar[str] = "The grid may be too coarse: try more --nodes."
+
     nodes: tuple[Annotated[int, Field(ge=3, le=10**9)], ...] = ()  # for all axes, or for each
 
     def __call__(self, system: System, progress: Progress) -> ValueFunction:
         structure_of(system)  # refuses equations that give NaN
         space, task, count = space_of(system), system.task, system.state_count
         if len(self.nodes) not in (0, 1, count):
-            states = ", ".join(system.plant.states)
-            raise SwingupError(f"Give one number of nodes, or one for each of {states}.")
+            names = ", ".join(system.plant.states)
+            raise SwingupError(f"Give one number of nodes, or one for each of {names}.")
         nodes = np.broadcast_to(self.nodes or _default_nodes(space), count).tolist()
         cells = [n // 2 * 2 for n in nodes]  # even, so that the goal is a node
 

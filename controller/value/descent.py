@@ -1,8 +1,7 @@
 """The one learning step of every incremental method."""
 
-from sim.jit import Floats, Ints, kernel
-
 from controller.value.features import dot
+from sim.jit import Floats, Ints, kernel
 
 
 @kernel

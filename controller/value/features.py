@@ -147,6 +147,15 @@ class Features:
     order: Sequence[int] | int  # the degree, the highest harmonic, or the cells along each axis
     copies: int = 1  # tilings
 
+    @classmethod
+    def of(cls, function: ValueFunction) -> "Features":
+        """Those of a fitted function, of any family but the splines."""
+        axes = function.layout.reshape(-1, COLUMNS)[1:]
+        with np.errstate(divide="ignore"):
+            columns = axes[:, EXTENT], axes[:, CROWDING] ** -0.5, axes[:, PERIODIC] != 0
+        space = Space(*(column.tolist() for column in columns))
+        return cls(function.family, space, axes[:, ORDER].tolist(), int(function.layout[COPIES]))
+
     def __post_init__(self) -> None:
         what = f"{_rounded(self.size)} {self.family} features"
         check_memory(what, 8.0 * self.size, "Ask for a lower order.", MAX_THETA_BYTES)

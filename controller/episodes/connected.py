@@ -1,0 +1,139 @@
+"""Episodes through the hardware layer, under the guards and the log of a `run`."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from controller.daemon.progress import Outcome, Progress
+from controller.daemon.resumable import ResumableEstimator
+from controller.daemon.session import FaultError, Session
+from controller.episodes.fence import is_crossed
+from controller.episodes.resting import calming_action, is_at_rest
+from controller.episodes.rig import RigEpisodes
+from controller.estimation.estimator import Estimator
+from controller.policy.policy import Policy
+from hardware.errors import SwingupError
+from sim.jit import Floats, bound, kernel
+from sim.model import Linear, Model
+from sim.plants import PLANTS
+from sim.plants.user import UserPhysics
+from sim.rigfile import RigFile
+from sim.system import System
+
+HOST_WAS_LATE = "command_timeout"  # the one fault that a new episode may clear
+WATCH_TICKS = 5  # to see the speeds
+SETTLING_S = 30.0
+TYPICAL_OMEGA2 = 45.0  # a pole of about 0.3 m
+TYPICAL_GAIN = 15.0  # limits a second²
+BLIND_NOISE = 1.0  # of each speed's range, in a second
+
+_is_crossed = kernel(is_crossed)
+
+
+def system_for(rig: RigFile) -> System:
+    """The rig file's model; or, with no [physics], one that says only that speeds persist."""
+    if rig.physics is not None or rig.plant.physics is UserPhysics:
+        return System(rig)
+    plant, n, axes = rig.plant, len(rig.plant.states), len(rig.plant.measured)
+    gain = TYPICAL_GAIN * next(iter(rig.limits.values()), 1.0)
+    typical = {"omega2": TYPICAL_OMEGA2, "gain": gain, "drag": 0.0} | rig.drive_parameters
+    task = plant.task(typical, rig.limits)
+    A, noise = np.eye(n), BLIND_NOISE * math.sqrt(rig.tick_s) * np.array(task.extent)
+    if rig.kind in PLANTS:
+        A[:axes, axes:], noise[:axes] = rig.tick_s * np.eye(axes), 0.0
+    model = Model(
+        tick_s=rig.tick_s,
+        delay_s=rig.tick_s if rig.delay_s is None else rig.delay_s,
+        parameters={},
+        linear=Linear(A=A.tolist(), B=np.zeros((n, len(plant.actions))).tolist()),
+        dead_zone=rig.dead_zone,
+        process_noise=noise.tolist(),
+        sensor_noise=[rig.noise.sensor.get(name, 0.0) for name in plant.measured],
+    )
+    hold_s = max(round(task.hold_s / rig.tick_s), 1) * rig.tick_s
+    return System(rig, model, task.model_copy(update={"hold_s": hold_s}))
+
+
+class ConnectedEpisodes(RigEpisodes):
+    """Each episode starts from rest, and ends at rest with the motor disarmed.
+
+    Within one, each step must follow the last promptly, or the board makes itself safe.
+    """
+
+    def __init__(self, system: System, session: Session, seconds: float | None = None) -> None:
+        super().__init__(system, seconds)
+        self.session = session
+        session.use_model(system.model)
+        self._estimator = Estimator(system)  # compiled now, while nothing is armed
+        self._is_crossed = bound(_is_crossed, self.fence, self._estimator.ahead)
+        self._idle = [0.0] * system.action_count
+
+    def run(self, policy: Policy, seconds: float, enough_s: float) -> Outcome:
+        """From rest, decide each tick as the daemon does, until at the goal for `enough_s`."""
+        self.reset()
+        self._steps_left, tick_s, progress = 0, self.system.tick_s, Progress(self.system)
+        while progress.ticks * tick_s < seconds and progress.ticks_up * tick_s < enough_s:
+            action, value, rate = policy.decide(self._estimator.ahead)
+            if self._tick(action, rate, value):
+                progress.ticks_up = 0
+                break
+            progress.add(self._estimator.state.tolist(), self.session.step)
+        self._end()
+        return progress.outcome()._replace(balanced=progress.ticks_up * tick_s >= enough_s)
+
+    def _begin(self, anywhere: bool) -> Floats:
+        session = self.session
+        if anywhere:
+            raise SwingupError("Only a simulation can start anywhere. Leave out the address.")
+        with suppress(FaultError):
+            if session.armed:
+                self._end()
+        if session.fault and session.fault.name != HOST_WAS_LATE:
+            raise FaultError(session.fault)
+        session.arm()
+        link = session.rig.echo_ticks, session.rig.delay_ticks, session.dead_zone
+        self._estimator = ResumableEstimator(self.system, *link)
+        self._sense()
+        for _ in range(WATCH_TICKS):
+            self._tick(self._idle)
+        self._settle()
+        if self._is_crossed(self.fence, self._estimator.ahead):
+            session.stop()
+            raise SwingupError(
+                "The rig is outside its range, so no episode can start. Move it back."
+            )
+        session.log.event("episode", "An episode began.")
+        return self._estimator.ahead
+
+    def _hold(self, action: Floats, rate: float) -> tuple[Floats, bool]:
+        held, until, crossed = action.tolist(), self.session.ticks + self.hold_ticks, False
+        while self.session.ticks < until and not crossed:
+            crossed = self._tick(held, rate)
+        return self._estimator.ahead.copy(), crossed
+
+    def _end(self) -> None:
+        self._settle()
+        self.session.stop()
+
+    def _settle(self) -> None:
+        until = self.session.ticks + SETTLING_S / self.system.tick_s
+        ahead = self._estimator.ahead
+        while self.session.ticks < until and not is_at_rest(self.system, ahead):
+            if (action := calming_action(self.system, self.fence, ahead)) is None:
+                break
+            self._tick([action])
+
+    def _sense(self) -> None:
+        sample = self.session.read()
+        self._estimator.update(sample.positions, sample.applied, self.session.step)
+
+    def _tick(
+        self, action: Sequence[float], rate: float = math.nan, value: float = math.nan
+    ) -> bool:
+        """Answer the last sample and take the next. Returns whether the fence is crossed."""
+        estimator = self._estimator
+        estimator.commit(self.session.write(action, estimator.state.tolist(), rate, value))
+        self._sense()
+        return self._is_crossed(self.fence, estimator.ahead)
