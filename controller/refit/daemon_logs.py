@@ -6,7 +6,10 @@ from controller.logs.reader import Log
 from controller.refit.motion import Trajectory, stretches
 from controller.refit.recording import Recording
 from hardware.errors import SwingupError
+from sim.mechanics import wrap
 from sim.rigfile import RigFile
+
+NEAR_UPRIGHT_RAD = 0.3
 
 
 def recording_of(log: Log, named: RigFile | None) -> Recording:
@@ -26,11 +29,15 @@ def trajectories_of(log: Log) -> list[Trajectory]:
 
     The actions are those that the board really applied, each beside the sample that it answered.
     """
-    rig, echo = log.rig, log.echo_ticks
-    limits = np.array([rig.limits.get(name, np.inf) for name in rig.plant.measured])
+    rig, plant, echo = log.rig, log.rig.plant, log.echo_ticks
+    limits = np.array([rig.limits.get(name, np.inf) for name in plant.measured])
     free = np.all(np.abs(log["measured"]) < 0.995 * limits, axis=1)
     if rig.stepper:  # disarmed, it brakes by itself
         free &= log["armed"]
+    measured = log["measured"]
+    if plant.angles and len(plant.measured) == len(plant.states):  # for A and B about upright
+        measured = np.where(np.isin(plant.measured, plant.angles), wrap(measured), measured)
+        free &= np.abs(measured[:, plant.measured.index(plant.angles[0])]) < NEAR_UPRIGHT_RAD
     trajectories = []
     for segment in log.segments:
         for rows in stretches(free[segment], least_rows=echo + 3):
@@ -38,7 +45,7 @@ def trajectories_of(log: Log) -> list[Trajectory]:
             trajectories.append(
                 Trajectory(
                     np.arange(end - first) * rig.tick_s,
-                    np.array(log["measured"][first:end], dtype=float),
+                    np.array(measured[first:end], dtype=float),
                     np.array(log["applied"][first + echo : end + echo], dtype=float),
                 )
             )

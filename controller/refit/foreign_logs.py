@@ -5,16 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from controller.refit.columns import Column, Flag, Placing, place, unplaced
+from controller.refit.columns import Column, Flag, Placing, parse_flags, place, unplaced
 from controller.refit.motion import Flags, Trajectory, stretches
 from controller.refit.recording import Recording
 from controller.refit.table import Table, open_table
 from hardware.errors import SwingupError
 from sim.jit import Floats, Ints
 from sim.plant import Plant
+from sim.plants import PLANTS
 
-# An export has these beside the applied action.
-EXPORTED = ("tick", "command", "suspect")
 MAX_ECHO_TICKS = 20
 
 
@@ -23,6 +22,9 @@ def read_foreign(
 ) -> Recording:
     """With `tick_s`, rows are that far apart, whatever a time column says."""
     table = open_table(path)
+    exported = {"tick", "suspect"} <= set(table.headers)
+    if exported and not flags and not plant:
+        flags = _exported_flags(table)
     placing = place(table, flags, plant)
     columns = dict(placing.columns)
     if tick_s:
@@ -31,10 +33,12 @@ def read_foreign(
         raise unplaced(
             table, "Can't tell which column is time; without one, give --tick.", ["time"]
         )
-    exported = set(EXPORTED) <= set(table.headers) and "action" in columns
-    extras = [table.headers.index(name) for name in EXPORTED[1:] if exported]
+    applied = columns[placing.actions[0]].label if placing.actions[0] in columns else ""
+    sent = "command" if applied == "action" else f"command_{applied}"
+    exported = exported and sent in table.headers
+    extras = [table.headers.index(name) for name in (sent, "suspect") if exported]
     values = table.read([column.place for column in columns.values()] + extras)
-    signals = dict(zip([*columns, *EXPORTED[1:]], values, strict=False))
+    signals = dict(zip([*columns, "was sent", "is suspect"], values, strict=False))
     for name, column in columns.items():
         if np.isnan(signals[name]).all() and name in (
             "time",
@@ -68,9 +72,9 @@ def read_foreign(
     if not exported:
         good[1:] |= good[:-1] & ~breaks  # a last state needs no answer
         actions = np.where(np.isnan(actions), np.roll(actions, 1, axis=0), actions)
-    echo = _echo_ticks(signals["action"], signals["command"]) if exported else 0
+    echo = _echo_ticks(signals[acting[0]], signals["was sent"]) if exported else 0
     if exported:
-        good &= signals["suspect"] == 0
+        good &= signals["is suspect"] == 0
     trajectories = [
         Trajectory(
             time_s[rows.start : rows.stop - echo],
@@ -98,6 +102,17 @@ def read_foreign(
     )
 
 
+def _exported_flags(table: Table) -> list[Flag]:
+    """An export of a plant with several actions names them, and its states, in later columns."""
+    states, actions = (
+        [header.removeprefix(prefix) for header in table.headers if header.startswith(prefix)]
+        for prefix in ("estimate_", "command_")
+    )
+    if not actions and any(tuple(states) == plant.states for plant in PLANTS.values()):
+        return []
+    return parse_flags([*(f"{s}={s}" for s in states), *(f"action_{a}={a}" for a in actions)])
+
+
 def _measured(placing: Placing) -> tuple[str, ...]:
     return placing.plant.measured if placing.plant else placing.states
 
@@ -118,8 +133,9 @@ def _clock(
         raise unplaced(table, f"The time in {column.label} never changes.", ["time"])
     steps = steps[steps > 0]
     step = float(np.median(steps))
-    # The mean of the usual steps sees through stamps that are rounded.
-    step = float(np.mean(steps[np.abs(steps - step) <= 0.45 * step])) if len(steps) > 2 else step
+    # A mean sees through rounded stamps. Odd steps are lost rows if they are few, or else jitter.
+    usual = np.abs(steps - step) <= 0.45 * step
+    step = float(np.mean(steps[usual if usual.mean() > 0.9 else steps <= 5.0 * step]))
     size = column.size
     if size is None and step == 1.0:
         return stamps, None  # row numbers, milliseconds or seconds

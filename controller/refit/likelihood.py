@@ -1,6 +1,6 @@
 """The likelihood of recorded motion under a plant's equations, and its maximisation."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -134,6 +134,18 @@ class Likelihood:
         limits = self.motion.count_sizes**2 * (1 / 12 + (2.0 * COARSE) ** -2)
         return bool(np.mean(variances < limits, axis=0).max() > 0.3)
 
+    def misfits(self, values: Values) -> bool:
+        """Whether the prediction errors are correlated from row to row, beyond chance."""
+        _, errors, variances = (
+            self._batches[0].run(belief_of(self.plant, values), renew=True).results
+        )
+        z = np.clip(errors / np.sqrt(variances), -OUTLIER, OUTLIER)
+        # Rounding to coarse counts is correlated whatever the model.
+        z = z * (variances > self.motion.count_sizes**2 / 4)
+        products = [z * np.roll(z, lag, axis=0) for lag in (1, 2, 3, 4)]
+        sums, chance = np.abs(np.sum(products, axis=1)), np.linalg.norm(products, axis=1)
+        return bool(np.any((sums > 5.0 * chance) & (sums > 0.1 * np.sum(z**2, axis=0))))
+
     def slope(self, values: Values, unknowns: Unknowns) -> Slope:
         belief = belief_of(self.plant, values)
         nudges = np.array(
@@ -161,16 +173,14 @@ class Likelihood:
         self, values: Values, unknowns: Unknowns, iterations: int, tolerance: float = 0.05
     ) -> tuple[Values, Slope]:
         """Fisher scoring within the bounds, damped as Levenberg and Marquardt do."""
-        usual, spread, _, _ = np.array(list(unknowns.values())).T
         damping = 1e-4
         for _ in range(iterations):
             slope = self.slope(values, unknowns)
-            here = _vector(values, unknowns)
-            cost = slope.cost + 0.5 * np.sum(((here - usual) / spread) ** 2)
+            cost = slope.cost + prior_cost(values, unknowns)
             gain = 0.0
             while damping < 1e3:
                 there = scoring_step(values, unknowns, slope, damping)
-                prior = 0.5 * np.sum(((_vector(there, unknowns) - usual) / spread) ** 2)
+                prior = prior_cost(there, unknowns)
                 if (gain := cost - prior - self.cost(there, renew=False)) > 0.0:
                     values, damping = there, max(damping / 10.0, 1e-6)
                     break
@@ -180,8 +190,8 @@ class Likelihood:
         return values, slope
 
 
-def _vector(values: Values, names: Iterable[str]) -> Floats:
-    return np.array([values[name] for name in names])
+def prior_cost(values: Values, unknowns: Unknowns) -> float:
+    return 0.5 * sum(((values[name] - u.usual) / u.spread) ** 2 for name, u in unknowns.items())
 
 
 def _curvature(values: Values, unknowns: Unknowns, slope: Slope) -> Floats:
@@ -192,7 +202,7 @@ def _curvature(values: Values, unknowns: Unknowns, slope: Slope) -> Floats:
 
 def scoring_step(values: Values, unknowns: Unknowns, slope: Slope, damping: float) -> Values:
     usual, spread, low, high = np.array(list(unknowns.values())).T
-    here = _vector(values, unknowns)
+    here = np.array([values[name] for name in unknowns])
     # Far from the optimum, the quadratic model holds only so far.
     low = np.maximum(low, np.where(np.isinf(spread), here / 30.0, here - spread))
     high = np.minimum(high, np.where(np.isinf(spread), here * 1e3, here + spread))

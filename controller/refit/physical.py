@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from controller.refit.likelihood import Likelihood, Unknown, Values, covariance
-from controller.refit.motion import Motion, Trajectory
+from controller.refit.likelihood import Likelihood, Unknown, Values, covariance, prior_cost
+from controller.refit.motion import MAX_SPAN_ROWS, Motion, Trajectory
 from controller.refit.starts import Start, starts_for
 from hardware.errors import SwingupError
-from sim.jit import Floats
+from sim.jit import Floats, clip
 from sim.mechanics import GRAVITY
 from sim.model import MAX_DELAY_TICKS, Model
 from sim.plant import Plant
@@ -19,6 +19,7 @@ from sim.rigfile import RigFile
 MIN_ROWS = 30
 SEARCH_ROWS = 1_200
 FIT_ROWS = 6_000
+MOST_ROWS = 300_000  # past this, the model's own approximations outweigh chance
 ESSENTIAL = ("omega2", "gain", "lever")
 
 
@@ -33,6 +34,8 @@ class PhysicalFit:
     angle_sign: float  # −1 where the record's angle turns against the conventions
     action_sign: float
     driven: bool  # whether the action ever varied
+    foreign: bool
+    misfit: bool  # whether the prediction errors show something that the model lacks
     cost_per_row: float  # the negative log-likelihood
 
     def error_of(self, quantity: Callable[[Values], float | Floats]) -> Floats:
@@ -86,6 +89,7 @@ class PhysicalFit:
             parameters={name: values[name] for name in self.plant.parameters},
             uncertainty={n: e for n, e in self.errors.items() if n in self.plant.parameters},
             dead_zone=values["dead_zone"],
+            angle_offset=0.0 if self.foreign else clip(values["offset.theta"], -0.5, 0.5),
             process_noise=[0.0] * len(axes) + speeds,
             sensor_noise=[math.sqrt(values[f"sensor.{axis}"]) for axis in axes],
         )
@@ -109,7 +113,7 @@ def fit_physical(
     """`settings` are parameters that are known. Of `foreign` motion, the angle's zero, the
     directions, the length's scale and the accuracy of the clock are unknown too.
     """
-    motion = motion.without_rest()
+    motion = motion.without_rest().sample(MOST_ROWS).cut(MAX_SPAN_ROWS)
     if len(motion) < MIN_ROWS:
         raise SwingupError(
             f"The rig moves in only {len(motion)} samples, too few to fit. Check its sensors, and "
@@ -120,17 +124,17 @@ def fit_physical(
     # What acted at the start of a trajectory was commanded before it, and is unknown.
     motion = motion.without_first(min(round(values["delay_s"] / motion.tick_s), 10))
     sample = Likelihood(plant, motion.sample(FIT_ROWS))
-    values, slope = sample.maximise(values, unknowns, 25, 0.2)
+    values, slope = sample.maximise(values, unknowns, 20, 0.1 + len(sample.motion) / 5_000)
     cost_per_row = slope.cost / len(sample.motion)
     if coarse := sample.is_coarse(values):
         sample = Likelihood(plant, sample.motion, with_sites=True)
-        values, slope = sample.maximise(values, unknowns, 10, 0.1)
+        values, slope = sample.maximise(values, unknowns, 6, 0.3)
     noise = {name: unknown for name, unknown in unknowns.items() if unknown.is_variance}
     names = tuple(name for name in unknowns if name not in noise)
     if len(motion) > FIT_ROWS:
         unknowns = {name: unknowns[name] for name in names}
         whole = Likelihood(plant, motion, with_sites=coarse)
-        values, slope = whole.maximise(values, unknowns, min(6, 1 + 120_000 // len(motion)), 1.0)
+        values, slope = whole.maximise(values, unknowns, min(3, 1 + 70_000 // len(motion)), 3.0)
     fit = PhysicalFit(
         plant,
         motion,
@@ -141,9 +145,19 @@ def fit_physical(
         start.angle_sign,
         start.action_sign,
         "delay_s" in unknowns,
+        foreign,
+        Likelihood(plant, sample.motion).misfits(values),
         cost_per_row,
     )
     return _simplified(fit)
+
+
+def quick_cost(plant: Plant, motion: Motion) -> float:
+    """The negative log-likelihood, for each row, of a short fit to foreign motion."""
+    start = _best(starts_for(plant, motion, {}, foreign=True))
+    likelihood = Likelihood(plant, start.motion.sample(SEARCH_ROWS))
+    values, _ = likelihood.maximise(start.values, start.unknowns, 8, 0.5)
+    return (likelihood.cost(values) + prior_cost(values, start.unknowns)) / len(likelihood.motion)
 
 
 def _best(starts: list[Start]) -> Start:
@@ -156,14 +170,14 @@ def _best(starts: list[Start]) -> Start:
             likelihood = Likelihood(start.plant, start.motion.sample(SEARCH_ROWS))
             values, _ = likelihood.maximise(start.values, start.unknowns, iterations, 0.5)
             starts[index] = start._replace(values=values)
-            costs.append(likelihood.cost(values))
+            costs.append(likelihood.cost(values) + prior_cost(values, start.unknowns))
         order = np.argsort(costs)[:3]
         starts = [starts[i] for i in order if costs[i] <= costs[order[0]] + margin]
     return starts[0]
 
 
 def _simplified(fit: PhysicalFit) -> PhysicalFit:
-    """Where the motion allows it, prefer a true scale, no dead zone and a delay of whole ticks.
+    """Where the motion allows, prefer a true scale, no dead zone or offset, and whole ticks.
 
     The other values follow, as their covariance says. The standard errors stay as they were.
     """
@@ -171,6 +185,8 @@ def _simplified(fit: PhysicalFit) -> PhysicalFit:
     values = np.array([fit.values[name] for name in fit.names])
     whole_ticks = round(fit.values["delay_s"] / tick_s) * tick_s
     plain = {"scale.x": 1.0, "dead_zone": 0.0, "delay_s": whole_ticks}
+    if not fit.foreign:
+        plain["offset.theta"] = 0.0
     chosen = {}
     for name, value in plain.items():
         if name in fit.names:

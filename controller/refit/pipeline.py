@@ -1,6 +1,5 @@
 """From log files to models: read, choose the method that the data call for, fit and check."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,16 +8,17 @@ import numpy as np
 
 from controller.logs.reader import is_log, read_log
 from controller.refit import report as sections
+from controller.refit.advice import advice_for
 from controller.refit.columns import parse_flags
 from controller.refit.daemon_logs import recording_of
 from controller.refit.fitfile import FitFile
 from controller.refit.forecast import Forecasts, linear_held_out, physical_held_out
+from controller.refit.foreign_fit import fit_foreign
 from controller.refit.foreign_logs import read_foreign
 from controller.refit.linear import LinearFit, fit_linear
 from controller.refit.motion import Motion
-from controller.refit.physical import PhysicalFit, fit_physical, fit_rig
+from controller.refit.physical import MOST_ROWS, PhysicalFit, fit_rig
 from controller.refit.recording import Recording, joined
-from controller.refit.scales import in_si_units
 from hardware.errors import SwingupError
 from sim.mechanics import wrap
 from sim.model import Linear, Model
@@ -50,7 +50,10 @@ def refit(
     physical = forecasts = None
     if _has_mechanics(recording) and not (direct and _is_abstract(direct, recording)):
         try:
-            physical = _physical_fit(recording, rig, notes)
+            if recording.rig:
+                physical = fit_rig(recording.rig, recording.trajectories)
+            else:
+                physical = fit_foreign(recording, rig is not None, notes)
             forecasts = physical_held_out(physical)
             _check_explained(physical, forecasts)
         except SwingupError as error:
@@ -125,64 +128,6 @@ def _is_about_upright(fit: LinearFit, whole: Motion, physical: PhysicalFit) -> b
     return fit.white and not turned and bool(near) and not fit.tangled
 
 
-def _physical_fit(recording: Recording, rig: RigFile | None, notes: list[str]) -> PhysicalFit:
-    if recording.rig:
-        return fit_rig(recording.rig, recording.trajectories)
-    plant = recording.plant
-    assert plant is not None
-    if recording.tick_s is None:
-        raise SwingupError(
-            "The log doesn't say how far apart its rows are. Add --column time=COLUMN:UNIT, "
-            "with a unit such as ms, or --tick SECONDS."
-        )
-    if not 1e-5 <= recording.tick_s <= 0.25:
-        raise SwingupError(
-            f"The rows are {recording.tick_s:g} s apart, and a pole's motion needs 0.00001 to "
-            "0.25 s. Check the time's unit, as in --column time=COLUMN:ms."
-        )
-    axes = len(plant.measured)
-    runs = [run._replace(positions=run.positions[:, :axes]) for run in recording.trajectories]
-    motion = in_si_units(Motion.of(runs, recording.tick_s), recording, notes)
-    foreign = not recording.conventional
-    fit = fit_physical(plant, motion, foreign=foreign)
-    # A stepper's carrier has no drag, and its speed has a limit that a DC motor's model lacks.
-    if rig is None and fit.driven and fit.values.get("drag", math.inf) < 1.0:
-        stepper = fit_physical(PLANTS[f"{plant.name}-stepper"], motion, foreign=foreign)
-        if stepper.cost_per_row < fit.cost_per_row + 10.0 / len(fit.motion):
-            notes.append("The action sets an acceleration, so the drive was taken to be a stepper.")
-            fit = stepper
-    if foreign:
-        notes.extend(_conventions(fit))
-    return fit
-
-
-def _conventions(fit: PhysicalFit) -> list[str]:
-    """What the motion showed of the log's zeros and directions."""
-    if "omega2" in fit.unidentified:
-        return []
-    upright = math.degrees(wrap(fit.values["offset.theta"] * fit.angle_sign))
-    if min(abs(upright), 180 - abs(upright)) < 10:
-        zero = (
-            f"The log's angle is 0 when the pole {'is upright' if abs(upright) < 10 else 'hangs'}"
-        )
-    else:
-        zero = f"The log's angle is {upright:.1f}° when the pole is upright"
-    carrier = fit.plant.measured[0]
-    toward = "a positive action" if carrier == "theta" else f"a lean toward +{carrier}"
-    turn = "falls" if fit.angle_sign < 0 else "grows"
-    notes = [
-        f"{zero}, and {turn} with {toward}." if fit.driven or carrier != "theta" else f"{zero}."
-    ]
-    if fit.action_sign < 0:
-        notes.append(f"A positive action in the log pushes toward −{carrier}, so it was negated.")
-    if abs((scale := fit.values.get("scale.x", 1.0)) - 1.0) > 0.01:
-        notes.append(
-            f"From how the cart swings the pole, x reads {scale:.3f} for each true metre. "
-            "The models are in true metres."
-        )
-    return notes
-
-
 def _check_explained(fit: PhysicalFit, forecasts: Forecasts | None) -> None:
     """Refuse a model that predicts wide motion little better than standing still would."""
     if forecasts is None:
@@ -197,44 +142,24 @@ def _check_explained(fit: PhysicalFit, forecasts: Forecasts | None) -> None:
         )
 
 
-def _advice(
-    recording: Recording, report: sections.Report, direct: LinearFit | None
-) -> dict[str, str]:
-    """For each quantity that is missing, why, or what to record."""
-    physical, linear = report["physical"] or {}, report["linear"]
-    missing = [name for name, value in physical.items() if value is None]
-    missing += ["delay_s"] * (report["delay_s"] is None)
-    advice = {name: sections.ADVICE[name] for name in missing}
-    actions = np.concatenate([run.actions for run in recording.trajectories])
-    undriven = True
-    if not recording.actions:
-        cause = (
-            "An action column is needed: record the motor's command, or name it with "
-            "--column action=COLUMN."
+def _caveats(fit: PhysicalFit, samples: int) -> list[str]:
+    notes = []
+    if samples > MOST_ROWS:
+        notes.append(
+            f"The fit used {len(fit.motion):,} of the samples: the liveliest, and others "
+            "from all over."
         )
-    elif np.any(np.ptp(actions, axis=0) == 0.0):
-        cause = (
-            "The action never varies in these logs. Record the command that drives the motor, "
-            "and vary it."
+    if fit.misfit:
+        notes.append(
+            "The prediction errors follow a pattern, so the rig does something that the model "
+            "doesn't. The true errors may be several times those stated."
         )
-    elif direct and direct.tangled:
-        cause = (
-            "The action or a state follows exactly from the others, so their effects can't be told "
-            "apart. Record with random dither added to the action."
+    if "delay_s" not in fit.unidentified and fit.values["delay_s"] == 0.0 and fit.foreign:
+        notes.append(
+            "Each action takes effect at its own row. If the log has the action as applied, and "
+            "not as chosen, the loop's delay doesn't show in it."
         )
-    else:
-        undriven = False
-        cause = (
-            "The motion shows too little of it. Record wider motion, with random steps or dither "
-            "added to the action (`swingup run --dither 0.1`)."
-        )
-    if undriven:
-        advice |= {
-            name: cause for name in advice if name not in ("omega2", "damping", "angle_offset")
-        }
-    if recording.tick_s is None:
-        advice["delay_s"] = "Give the seconds between rows with --tick."
-    return {name: cause for name in "AB" if linear[name] is None} | advice
+    return notes
 
 
 def _fit_file(
@@ -279,12 +204,13 @@ def _fit_file(
             )
     elif physical:
         report["linear"] = sections.linearised_section(physical)
+        notes += _caveats(physical, report["samples"])
     if physical and not {"delay_s", "gain"} & set(physical.unidentified):
         report |= {
             "delay_s": physical.values["delay_s"],
             "delay_error_s": physical.errors["delay_s"],
         }
-    report |= {"unidentified": _advice(recording, report, direct), "notes": notes}
+    report |= {"unidentified": advice_for(recording, report, direct), "notes": notes}
     return FitFile(
         plant=report["plant"],
         states=recording.states,

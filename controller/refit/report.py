@@ -15,24 +15,6 @@ from sim.system import System
 
 Report = dict[str, Any]
 
-_STEPS = "Record steps of the action, of several sizes and in both directions."
-_SWINGS = "Record the pole swinging freely for ten seconds or more."
-_SLOW = "Record small actions, and let the motor coast to a stop from speed."
-ADVICE = {
-    "omega2": _SWINGS,
-    "damping": _SWINGS,
-    "gain": _STEPS,
-    "drag": _STEPS,
-    "lever": "Record the arm moving back and forth under the hanging pole.",
-    "coupling": "Record wide swings of the pole, as in a swing-up.",
-    "dry": _SLOW,
-    "dead_zone": _SLOW,
-    "breakaway": _SLOW,
-    "top_speed": "Record the motor at its top speed, or state it in the rig file.",
-    "angle_offset": "Record the pole hanging, or swinging about there.",
-    "delay_s": "Record an action that changes often, in the middle of a run.",
-}
-
 
 def _breakaway(values: Values) -> float:
     """The smallest action that keeps the motor moving: the dead zone and dry friction together."""
@@ -59,7 +41,7 @@ def physical_section(fit: PhysicalFit) -> Report:
         unknown.add("angle_offset")
     return {name: None if name in unknown else value for name, value in values.items()} | {
         "errors": {name: errors[name] for name in values if name in errors and name not in unknown},
-        "process_noise": _by_name(fit.plant.states, model.process_noise),
+        "process_noise": _by_name(fit.plant.states, model.process_noise) if fit.usable else None,
         "sensor_noise": _by_name(fit.plant.measured, model.sensor_noise),
         "count_size": _by_name(fit.plant.measured, fit.motion.count_sizes),
     }
@@ -110,6 +92,8 @@ def linearised_section(fit: PhysicalFit) -> Report:
     section = _linear_section(
         slopes, fit.error_of(slopes_at), np.array(model.process_noise), tick_s
     )
+    if section["A"] is None:  # what is left unexplained is then not noise alone
+        section |= {"sigma": None, "sigma_by_state": None}
     if section["unstable_rate_per_s"]:
         error = fit.error_of(lambda values: _fastest_growth(slopes_at(values)) / tick_s)
         section["unstable_rate_error_per_s"] = float(error)

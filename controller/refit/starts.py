@@ -102,7 +102,7 @@ def _mechanics(
     heaviest = GRAVITY / omega2 if on_cart else 1.0 / max(lever, 0.3) ** 2
     carried = len(plant.measured) > 1
     known = {
-        "omega2": Unknown(omega2, 2.0 * omega2, 0.1, 1e4),
+        "omega2": Unknown(omega2, 2.0 * omega2, 1.0, 1e4),
         "damping": Unknown(0.0, 0.2 * omega if carried else 0.5 * omega + drag, 0.0, 100.0),
         "lever": Unknown(lever, 2.0 * lever + 1.0, 1e-3, 100.0),
         "gain": Unknown(gain, 3.0 * gain, 1e-3 * gain, math.inf),
@@ -128,9 +128,10 @@ def _variances(
         return Unknown(max(start, least), math.inf, least, math.inf)
 
     variances = {}
+    # With no noise at all, counts would be walls that no approximate filter could stay between.
     for axis, miss, size in zip(plant.measured, rough.misses, count_sizes, strict=True):
-        variances[f"process.{axis}"] = variance(0.2 * miss**2, 1e-10)
-        least = max(0.01 * size, FINEST_READING) ** 2
+        variances[f"process.{axis}"] = variance(0.2 * miss**2, max(size**2, 1e-10))
+        least = max(0.02 * size, FINEST_READING) ** 2
         variances[f"sensor.{axis}"] = variance(size**2 / 12 + (3e-4 * miss) ** 2, least)
     if len(plant.measured) > 1:
         variances["drive"] = variance(0.2 * rough.misses[0] ** 2, 1e-10)

@@ -59,6 +59,8 @@ def _linear(report: Report) -> list[str]:
         for i, (state, row) in enumerate(zip(states, linear[key], strict=True)):
             cells = " ".join(f"{round(value, 12) + 0.0:{style}}" for value in row)
             lines.append(f"  {title if i == 0 else '':<4} {state:<{width}} {cells}")
+    if linear["sigma"] is None:
+        return lines
     by_state = _named(dict(zip(states, linear["sigma_by_state"], strict=True)))
     lines.append(f"  σ    {linear['sigma']:.3g} a tick ({by_state})")
     if rate := linear["unstable_rate_per_s"]:
