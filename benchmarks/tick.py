@@ -1,10 +1,13 @@
 """The whole tick with logging on, timed at the link, and the pace of a lockstep run.
 
-A paced loop sleeps between ticks and wakes to cold caches, so both kinds are timed.
+Back to back, a seeded run's recorded bytes are fed in with no wait, which times the code alone.
+In lockstep the core is shared with ZeroMQ and the board, and a paced loop sleeps between ticks and
+wakes to cold caches.
 """
 
 import argparse
 from array import array
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from time import perf_counter
 
@@ -19,19 +22,25 @@ from hardware.framed import FramedRig
 from sim.serve import simulator
 
 
-def time_ticks(policy: Policy, address: str, folder: Path, seconds: float) -> None:
+def time_ticks(
+    policy: Policy, address: str, folder: Path, seconds: float, recording: Sequence[bytes] = ()
+) -> list[bytes]:
+    """Returns the bytes that arrived. Given those, it reads them in place of the link."""
+    heard: list[bytes] = []
     stamps = array("d")
     arrived = handed = sent = 0.0
     with Session(policy.system.rig, address, folder) as session:
         assert isinstance(session.rig, FramedRig)
         link = session.rig.board.link
-        receive, send = link.receive, link.send
+        receive: Callable[[], bytes] = iter(recording).__next__ if recording else link.receive
+        send: Callable[[bytes], object] = len if recording else link.send
 
         def timed_receive() -> bytes:
             nonlocal arrived
             if session.armed and 0.0 < arrived < sent:
                 stamps.extend((handed - arrived, sent - arrived, perf_counter() - arrived))
             data = receive()
+            heard.append(data)
             arrived = perf_counter()
             return data
 
@@ -43,10 +52,11 @@ def time_ticks(policy: Policy, address: str, folder: Path, seconds: float) -> No
 
         vars(link).update(receive=timed_receive, send=timed_send)
         balance(session, policy, seconds)
-    labels = ("bytes in to bytes out", "  and ZeroMQ's send", "  and logging and watching")
+    labels = ("bytes in to bytes out", "  and the link's send", "  and logging and watching")
     for label, times in zip(labels, np.reshape(stamps, (-1, 3)).T, strict=True):
         median, p99 = np.quantile(times, [0.5, 0.99]) * 1e6
         print(f"  {label:28}{median:6.1f} µs median {p99:6.1f} µs p99")
+    return heard
 
 
 def main() -> None:
@@ -58,10 +68,14 @@ def main() -> None:
 
     with workshop(options.rig) as (folder, policy):
         lockstep_s = options.ticks * policy.system.tick_s
-        for lockstep, seconds in ((True, lockstep_s), (False, options.seconds)):
-            print("In lockstep:" if lockstep else f"Paced at {1 / policy.system.tick_s:g} Hz:")
-            with simulator(options.rig, lockstep=lockstep) as address:
-                time_ticks(policy, address, folder, seconds)
+        recording: list[bytes] = []
+        for title in ("In lockstep:", "Back to back:"):
+            print(title)
+            with simulator(options.rig, lockstep=True) as address:
+                recording = time_ticks(policy, address, folder, lockstep_s, recording)
+        print(f"Paced at {1 / policy.system.tick_s:g} Hz:")
+        with simulator(options.rig) as address:
+            time_ticks(policy, address, folder, options.seconds)
         with simulator(options.rig, lockstep=True) as address:
             start = perf_counter()
             run(policy, address, lockstep_s, folder, quiet=True)

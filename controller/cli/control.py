@@ -5,23 +5,19 @@ from typing import Annotated
 
 import typer
 
-from controller.cli.common import JsonOption, show
-from controller.daemon.client import ask, ask_each, describe
+from controller.cli.common import JsonOption
+from controller.cli.shortcut import show_statuses
+from controller.daemon.client import ask, ask_each
 
 app = typer.Typer()
 NameOption = Annotated[str | None, typer.Option(help="Which daemon, if several are running.")]
 NEGATIVE_NUMBERS = {"ignore_unknown_options": True}  # or -0.1 would be taken for an option
 
 
-def _show(statuses: list[dict[str, object]], as_json: bool) -> None:
-    result = statuses[0] if len(statuses) == 1 else {"daemons": statuses}
-    show(result, "\n".join(map(describe, statuses)), as_json)
-
-
 @app.command(rich_help_panel="Run")
 def status(name: NameOption = None, as_json: JsonOption = False) -> None:
     """Show what each running daemon is doing."""
-    _show(ask_each(name, True, "status"), as_json)
+    show_statuses(ask_each(name, True, "status"), as_json)
 
 
 @app.command(rich_help_panel="Run")
@@ -32,13 +28,13 @@ def stop(
     as_json: JsonOption = False,
 ) -> None:
     """Ramp the motor down and disarm."""
-    _show(ask_each(name, every, "stop", exit=leave), as_json)
+    show_statuses(ask_each(name, every, "stop", exit=leave), as_json)
 
 
 @app.command(rich_help_panel="Run")
 def arm(name: NameOption = None, as_json: JsonOption = False) -> None:
     """Clear any fault and start the motor again."""
-    _show([ask(name, "arm")], as_json)
+    show_statuses([ask(name, "arm")], as_json)
 
 
 @app.command(rich_help_panel="Run")
@@ -48,7 +44,7 @@ def load(
     as_json: JsonOption = False,
 ) -> None:
     """Change a running daemon's policy, between two ticks."""
-    _show([ask(name, "load", path=str(policy.absolute()))], as_json)
+    show_statuses([ask(name, "load", path=str(policy.absolute()))], as_json)
 
 
 @app.command(rich_help_panel="Run", context_settings=NEGATIVE_NUMBERS)
@@ -58,7 +54,7 @@ def target(
     as_json: JsonOption = False,
 ) -> None:
     """Move the place where the cart balances."""
-    _show([ask(name, "target", position=position)], as_json)
+    show_statuses([ask(name, "target", position=position)], as_json)
 
 
 @app.command(rich_help_panel="Run", context_settings=NEGATIVE_NUMBERS)
@@ -69,4 +65,4 @@ def push(
     as_json: JsonOption = False,
 ) -> None:
     """Knock a simulated pole."""
-    _show([ask(name, "push", axis=axis, speed=speed)], as_json)
+    show_statuses([ask(name, "push", axis=axis, speed=speed)], as_json)

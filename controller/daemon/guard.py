@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from hardware.rig import Fault, Sample
-from hardware.spec import Axis, RigSpec
+from hardware.spec import RigSpec
 from sim.model import Model
 
 # A reading is impossible if it strays from the last speed's path by JUMP of the axis's half range,
@@ -14,7 +15,8 @@ COAST_S, COAST_TICKS = 0.05, 5  # impossible readings are borne for the longer o
 FORGIVENESS = 0.2  # of one bad tick, for each good one
 # Drive above STRONG, summed over time, must have moved a sensor before it reaches STILL_BUDGET_S.
 STRONG, STILL_BUDGET_S = 0.3, 0.2
-STILL_TRAVEL = 0.25  # of the half rail, which no raised pole rides without turning
+# No raised pole rides this much of the half rail, for this long, without turning.
+STILL_TRAVEL, STILL_S = 0.25, 0.3
 MAX_AGE_S, MAX_AGE_TICKS, STALE_S = 0.025, 2.5, 0.5
 OVERRUN_WINDOW_S, OVERRUN_WINDOW_TICKS, MAX_MISSED_SHARE = 2.0, 20, 0.3
 
@@ -47,19 +49,19 @@ def command_for(action: Sequence[float], dead_zone: float) -> list[float] | None
     return command
 
 
+@dataclass(slots=True)
 class _Sensor:
     """What one axis has lately read."""
 
-    __slots__ = ("axis", "budget_s", "drive_s", "origin", "position", "reach", "speed", "tick")
-
-    def __init__(self, axis: Axis, budget_s: float) -> None:
-        self.axis = axis
-        self.reach = math.pi if axis.hangs else axis.limit or math.inf
-        self.budget_s = budget_s
-        self.position = self.speed = math.nan  # the last believed, and its change in a tick
-        self.tick = 0
-        self.drive_s = 0.0  # strong drive since it last moved
-        self.origin = 0.0  # where the driven axis was then
+    name: str
+    hangs: bool
+    reach: float  # half of its range
+    position: float = math.nan  # the last believed
+    speed: float = math.nan  # its change in a tick
+    tick: int = 0
+    still_s: float = 0.0  # since it last moved
+    drive_s: float = 0.0  # strong drive in that time
+    origin: float = 0.0  # where the driven axis was at that time's start
 
 
 class SampleGuard:
@@ -72,8 +74,12 @@ class SampleGuard:
         # Only of a pole and its carrier is it known that the motor must move them.
         swings = spec.action_count == 1 and any(axis.hangs for axis in spec.axes)
         # A weak motor holds a pendulum still for a moment at the top of each swing.
-        budget_s = (STILL_BUDGET_S * (3 if driven.hangs else 1) + delay_s) if swings else math.inf
-        self._sensors = [_Sensor(axis, budget_s) for axis in spec.axes]
+        budget_s = STILL_BUDGET_S * (3 if driven.hangs else 1) + delay_s
+        self._budget_s = budget_s if swings else math.inf
+        self._sensors = [
+            _Sensor(axis.name, axis.hangs, math.pi if axis.hangs else axis.limit or math.inf)
+            for axis in spec.axes
+        ]
         self._travel = STILL_TRAVEL * (driven.limit or math.inf)
         self._strong = dead_zone + (1.0 - dead_zone) * STRONG
         self._coast_ticks = max(COAST_TICKS, COAST_S / tick_s)
@@ -90,28 +96,27 @@ class SampleGuard:
         self.suspect = False
         elapsed_s = step * self._tick_s
         allowance = JUMP + JOLT * elapsed_s * elapsed_s
-        for sensor, position in zip(self._sensors, positions, strict=True):
+        for index, sensor in enumerate(self._sensors):
+            position = positions[index]
             ticks = tick - sensor.tick or 1
             moved = position - sensor.position
             stray = moved - sensor.speed * ticks
-            if sensor.axis.hangs:
+            if sensor.hangs:
                 stray = math.remainder(stray, math.tau)
             if abs(stray) > allowance * sensor.reach:
                 self.suspect = True
                 self._doubt += 1.0
                 if self._doubt > self._coast_ticks:
-                    return self._jumping(sensor.axis)
+                    return self._jumping(sensor)
                 continue
             if moved:
-                sensor.drive_s, sensor.origin = 0.0, positions[0]
+                sensor.still_s, sensor.drive_s, sensor.origin = 0.0, 0.0, positions[0]
             elif self._is_frozen(sensor, positions[0], abs(applied[0]), elapsed_s):
                 return self._frozen(sensor)
             if stray == stray:
                 sensor.speed += stray / ticks
             else:  # the first two samples, which have no speed to go by
-                sensor.speed = (
-                    math.remainder(moved, math.tau) if sensor.axis.hangs else moved
-                ) / ticks
+                sensor.speed = (math.remainder(moved, math.tau) if sensor.hangs else moved) / ticks
             sensor.position, sensor.tick = position, tick
         if self._doubt and not self.suspect:
             self._doubt = max(self._doubt - FORGIVENESS, 0.0)
@@ -124,11 +129,13 @@ class SampleGuard:
         return self._check_overruns() if self._ticks >= self._window_ticks else None
 
     def _is_frozen(self, sensor: _Sensor, carrier: float, drive: float, elapsed_s: float) -> bool:
+        sensor.still_s += elapsed_s
         if drive > self._strong:
             sensor.drive_s += (drive - self._strong) * elapsed_s
-        return sensor.drive_s > sensor.budget_s or (
-            abs(carrier - sensor.origin) > self._travel
-            and sensor.axis.hangs
+        return sensor.drive_s > self._budget_s or (
+            sensor.still_s > STILL_S
+            and abs(carrier - sensor.origin) > self._travel
+            and sensor.hangs
             and math.cos(sensor.position) > -0.9
         )
 
@@ -146,16 +153,16 @@ class SampleGuard:
     def _not_a_number(self, positions: Sequence[float]) -> Fault:
         self.suspect = True
         pairs = zip(self._sensors, positions, strict=True)
-        name = next((s.axis.name for s, p in pairs if not math.isfinite(p)), "the applied action")
+        name = next((s.name for s, p in pairs if not math.isfinite(p)), "the applied action")
         return Fault(
             "sensor_nan", f"The board's reading of {name} is not a number. Check what it sends."
         )
 
     @staticmethod
-    def _jumping(axis: Axis) -> Fault:
+    def _jumping(sensor: _Sensor) -> Fault:
         return Fault(
             "sensor_jump",
-            f"The readings of {axis.name} jump farther than the rig can move. Check the sensor's "
+            f"The readings of {sensor.name} jump farther than the rig can move. Check the sensor's "
             "coupling and cable, and keep the cable away from the motor's.",
         )
 
@@ -163,7 +170,7 @@ class SampleGuard:
         motor = ", that the motor has power, and that nothing jams it"
         return Fault(
             "sensor_frozen",
-            f"The reading of {sensor.axis.name} stayed the same while the motor was driven. Check "
+            f"The reading of {sensor.name} stayed the same while the motor was driven. Check "
             f"the sensor's cable and coupling{motor if sensor is self._sensors[0] else ''}.",
         )
 

@@ -18,7 +18,7 @@ from controller.daemon.client import PATIENT_S, headline
 from controller.daemon.console import Console
 from controller.daemon.loop import Loaded, Loop
 from controller.daemon.realtime import undisturbed
-from controller.daemon.session import FaultError
+from controller.daemon.session import RECONNECT_ATTEMPT_S, FaultError
 from controller.view.link import ViewerLink
 from hardware.errors import SwingupError
 from hardware.rig import Fault, LinkError
@@ -58,6 +58,7 @@ class Daemon:
         self._warned: set[str] = set()
         self._said: Fault | None = None
         self.last_outcome = loop.progress.outcome()
+        self.session.waiting = self._interruptibly
 
     @property
     def state(self) -> State:
@@ -132,8 +133,6 @@ class Daemon:
         if self.session.armed:
             return
         with self._away(State.PREPARING), systemd.patient_watchdog():
-            if self._halting:
-                raise _Interrupted
             self.session.arm()
         self.loop.begin()
         self._console.say("Armed.")
@@ -242,7 +241,8 @@ class Daemon:
             while not self._leaving:
                 self._refuse_jobs("The link is down.")
                 try:
-                    self.session.reconnect()
+                    left_s = max(deadline - time.monotonic(), RETRY_PAUSE_S)
+                    self.session.reconnect(min(left_s, RECONNECT_ATTEMPT_S))
                 except SwingupError:
                     if time.monotonic() > deadline:
                         raise LinkError(
@@ -259,16 +259,21 @@ class Daemon:
 
     @contextmanager
     def _away(self, state: State) -> Iterator[None]:
-        """A long wait outside the loop, which a signal may break off."""
         self._waiting_state = state
         try:
             self._do_chores()
-            self._interruptible = True
-            if self._leaving:
-                raise _Interrupted
             yield
         finally:
-            self._interruptible, self._waiting_state = False, None
+            self._waiting_state = None
+
+    @contextmanager
+    def _interruptibly(self) -> Iterator[None]:
+        self._interruptible = True
+        try:
+            self._interrupt_if_asked()
+            yield
+        finally:
+            self._interruptible = False
 
     def _wake(self) -> None:
         if self._owns_signals:
@@ -276,7 +281,11 @@ class Daemon:
 
     def _on_signal(self, number: int, _frame: object = None) -> None:
         self._leaving = self._leaving or number in ENDING_SIGNALS
-        if self._interruptible and (self._leaving or self._waiting_state == State.PREPARING):
+        self._interrupt_if_asked()
+
+    def _interrupt_if_asked(self) -> None:
+        halting = self._halting and self._waiting_state == State.PREPARING
+        if self._interruptible and (self._leaving or halting):
             self._interruptible = False
             raise _Interrupted
 

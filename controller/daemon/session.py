@@ -2,8 +2,8 @@
 
 import math
 import random
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from time import perf_counter
 from typing import Self
@@ -18,6 +18,7 @@ from sim.model import Model
 from sim.rigfile import RigFile
 
 RAMP_S = 0.1  # for an ordinary stop from full action
+RECONNECT_ATTEMPT_S = 4.0  # an Arduino reboots when its port is opened
 MAX_PUSH = 20.0  # m/s or rad/s
 
 DISARMED = Fault("disarmed", "The board disarmed itself. Check its power, and arm it again.")
@@ -64,6 +65,8 @@ class Session:
         self.step = 1  # ticks from the sample before the last to the last
         self.ticks = 0  # of the board, that this session has seen pass
         self.timing = Timing()
+        # Entered around homing and reconnecting: the long waits that are safe to break off.
+        self.waiting: Callable[[], AbstractContextManager[None]] = nullcontext
         self._dither, self._random = dither, random.Random(seed)
         self._idle = [0.0] * self.spec.action_count
         self._no_estimate = [math.nan] * len(rig_file.plant.states)
@@ -111,7 +114,8 @@ class Session:
         try:
             self._answer_idly()
             self.log.flush()
-            self.rig.prepare()
+            with self.waiting():
+                self.rig.prepare()
             self.use_model(self._model)
             self._guard = self._new_guard()
             self.rig.arm()
@@ -225,10 +229,11 @@ class Session:
         self.rig.push(names.index(axis), speed)
         self.log.event("push", f"Pushed {axis} by {speed:+g}.", axis=axis, speed=speed)
 
-    def reconnect(self) -> None:
+    def reconnect(self, timeout_s: float = RECONNECT_ATTEMPT_S) -> None:
         """After a LinkError, try once to connect again. The rig stays disarmed."""
         self.rig.close()
-        self.rig = connect(self.spec, self.address)
+        with self.waiting():
+            self.rig = connect(self.spec, self.address, timeout_s)
         self._last_tick = None
         self.log.header |= self._link()
         self.log.event("connected", f"Connected to {self.address} again.", **self._link())

@@ -8,9 +8,11 @@ import struct
 import subprocess
 import sys
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from enum import IntEnum
+from itertools import islice
 
 from hardware.errors import SwingupError
 
@@ -30,10 +32,11 @@ class Kind(IntEnum):
 
 
 class Feed:
-    """The daemon's end. What the helper hasn't taken yet waits in `backlog`."""
+    """The daemon's end. What the helper hasn't taken yet waits here, uncopied."""
 
     def __init__(self, module: str, title: str) -> None:
-        self.backlog = bytearray()
+        self.backlog_bytes = 0
+        self._backlog: deque[bytes | memoryview] = deque()
         self.failure: str | None = None
         self._title = title
         self._process = subprocess.Popen(
@@ -51,21 +54,27 @@ class Feed:
         with suppress(AttributeError, OSError):  # only Linux can widen a pipe
             fcntl.fcntl(self._pipe, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
 
-    def send(self, kind: Kind, payload: bytes | bytearray) -> None:
-        self.backlog += _FRAME.pack(kind, len(payload))
-        self.backlog += payload
+    def send(self, kind: Kind, payload: bytes) -> None:
+        self._backlog.extend((_FRAME.pack(kind, len(payload)), payload))
+        self.backlog_bytes += _FRAME.size + len(payload)
 
     def pump(self) -> bool:
         """Pass on as much as the pipe takes now. Returns whether the helper is keeping up."""
         if self.failure:
             return False
+        backlog = self._backlog
         try:
-            del self.backlog[: os.write(self._pipe.fileno(), self.backlog)]
+            taken = os.writev(self._pipe.fileno(), list(islice(backlog, 256)) or [b""])
         except BlockingIOError:
             return False
         except BrokenPipeError:
             self.abandon("died")
             return False
+        self.backlog_bytes -= taken
+        while backlog and len(backlog[0]) <= taken:
+            taken -= len(backlog.popleft())
+        if taken:
+            backlog[0] = memoryview(backlog[0])[taken:]
         return True
 
     def wait_ready(self) -> str:
@@ -89,7 +98,8 @@ class Feed:
             said = (self._replies.read(1 << 16) or b"").decode().splitlines()
         reasons = (line for line in said if not line.startswith(_READY))
         self.failure = self.failure or next(reasons, f"The {self._title} {what_happened}.")
-        self.backlog.clear()
+        self._backlog.clear()
+        self.backlog_bytes = 0
         self._pipe.close()
         self._replies.close()
 
@@ -98,13 +108,13 @@ class Feed:
         self._drain(timeout_s)
         self._pipe.close()
         with suppress(subprocess.TimeoutExpired):
-            self._process.wait(0 if self.backlog else timeout_s)
+            self._process.wait(0 if self._backlog else timeout_s)
         if self._process.returncode != 0:
             self.abandon("stalled" if self._process.returncode is None else "died")
         self._replies.close()
 
     def _drain(self, timeout_s: float) -> None:
-        while self.backlog and not self.failure:
+        while self._backlog and not self.failure:
             if not select.select([], [self._pipe], [], timeout_s)[1]:
                 return
             self.pump()

@@ -82,7 +82,7 @@ class LogWriter:
     @property
     def problem(self) -> str | None:
         """What is wrong with logging, or has been."""
-        if self._feed.backlog and time.perf_counter() - self._progress > STALL_S:
+        if self._feed.backlog_bytes and time.perf_counter() - self._progress > STALL_S:
             return self.failure or "The logger has stalled. Check the disk."
         return self.failure
 
@@ -111,7 +111,7 @@ class LogWriter:
         self._send_ticks()
         if self._feed.pump():
             self._progress = now
-        elif len(self._feed.backlog) > MAX_BACKLOG_BYTES + len(self._policy):
+        elif self._feed.backlog_bytes > MAX_BACKLOG_BYTES + len(self._policy):
             self._feed.abandon("fell too far behind")
         part_bytes = self._part_ticks * (self.layout.record.size + MCAP_BYTES_A_TICK)
         if self._feed.failure:

@@ -34,7 +34,7 @@ class ViewerLink:
 
     def pass_on(self, kind: Kind, payload: bytes) -> None:
         feed = self._feed
-        if kind != Kind.POLICY and not feed.failure and len(feed.backlog) < MAX_BACKLOG_BYTES:
+        if kind != Kind.POLICY and not feed.failure and feed.backlog_bytes < MAX_BACKLOG_BYTES:
             feed.send(kind, payload)
         feed.pump()
 

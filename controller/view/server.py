@@ -36,6 +36,7 @@ COMMANDS = {"stop": (), "arm": (), "target": ("position",), "push": ("axis", "sp
 MAX_BODY_BYTES = 1024
 MAX_CONNECTIONS = 64
 SHOWN_TICK_S = 0.01  # faster boards are thinned to this
+MAX_SHOWN_AT_ONCE = 8  # and a board that outruns real time, further
 HISTORY_MESSAGES = 700  # more than the ten seconds that the plots show
 
 
@@ -67,10 +68,10 @@ class PageServer(socketserver.ThreadingTCPServer):
         return threading.active_count() < MAX_CONNECTIONS
 
     def ticks(self, ticks: list[dict[str, Any]]) -> None:
-        shown = []
+        shown, stride = [], max(self._stride, len(ticks) // MAX_SHOWN_AT_ONCE)
         for tick in ticks:
             self._thinned.append(tick)
-            if len(self._thinned) == self._stride:
+            if len(self._thinned) >= stride:
                 shown.append(tick | {"latency_s": max(t["latency_s"] for t in self._thinned)})
                 self._thinned.clear()
         self._publish("ticks", shown)

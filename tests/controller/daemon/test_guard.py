@@ -74,6 +74,7 @@ def test_stillness_is_a_fault_only_under_drive_or_on_a_moving_cart():
     assert first_fault(lambda k: (0.0, math.pi), applied=1.0)[0] == "sensor_frozen"
     assert first_fault(lambda k: (k / 1000, math.pi)) is None
     assert first_fault(lambda k: (k / 1000, 0.01))[0] == "sensor_frozen"
+    assert first_fault(lambda k: (k / 100, max(k - 15, 0) / 100), range(29)) is None
 
 
 def test_a_loop_that_runs_at_a_third_of_its_rate_is_stopped():
