@@ -42,6 +42,8 @@ class Rig:
     counts_per_m: float = 14537
     counts_per_turn: float = 2400
     echoes_late: bool = True  # `applied` is printed after the delay, not before
+    motor_lag_s: float = 0.0
+    current_limit: float = 1.0  # the most of `force` that the supply can give
     start_m: float = 0.0
     start_swing: float = 0.0
     motor_sign: int = 1
@@ -61,9 +63,10 @@ class Rig:
         if self.cart_kg:
             body = f"""<body><joint type="slide" axis="1 0 0" range="{-RAIL_M} {RAIL_M}" {driven}/>
                 <inertial pos="0 0 0" mass="{self.cart_kg}" diaginertia="1 1 1"/>{body}</body>"""
+        lag = f'dyntype="filterexact" dynprm="{self.motor_lag_s}"' if self.motor_lag_s else ""
         return f"""<mujoco><option timestep="{STEP_S}" integrator="implicitfast"/>
             <worldbody>{body}</worldbody>
-            <actuator><motor joint="driven" gear="{self.force}"/></actuator></mujoco>"""
+            <actuator><general joint="driven" gear="{self.force}" {lag}/></actuator></mujoco>"""
 
 
 def _electronics(draw):
@@ -146,7 +149,9 @@ class Board:
                 in_flight.append(action)
                 arrived = in_flight.popleft()
                 share = max(abs(arrived) - rig.dead_zone, 0.0) / (1.0 - rig.dead_zone)
-                data.ctrl[0] = rig.motor_sign * math.copysign(share, arrived)
+                data.ctrl[0] = rig.motor_sign * math.copysign(
+                    min(share, rig.current_limit), arrived
+                )
                 mujoco.mj_step(self.model, data)
                 self.hit_stop |= bool(rig.cart_kg and abs(data.qpos[0]) >= RAIL_M)
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from controller.logs.reader import Log
 from controller.refit.daemon_logs import trajectories_of
-from controller.refit.motion import Motion
 from controller.refit.physical import ESSENTIAL, fit_rig
 from controller.refit.rough import Smoothed, rough_fit
 from hardware.errors import SwingupError
@@ -13,12 +12,16 @@ from sim.model import Model
 from sim.rigfile import RigFile
 
 
+class WiringError(SwingupError):
+    """No further attempt can help."""
+
+
 def identify(rig: RigFile, logs: Sequence[Log]) -> Model:
     """Raises, with the likely cause, if the motion doesn't pin the model down."""
     trajectories = [trajectory for log in logs for trajectory in trajectories_of(log)]
     fit = fit_rig(rig, trajectories)
-    if rough_fit(Smoothed(Motion.of(trajectories, rig.tick_s)), 0.0).lever < 0.0:
-        raise SwingupError(
+    if rough_fit(Smoothed(fit.motion), 0.0).lever < 0.0:
+        raise WiringError(
             f"theta counts against {rig.plant.measured[0]}: it must grow as the upright pole leans "
             "the positive way. Swap its encoder's signal wires, or give theta the unit "
             '"-rad" in the rig file\'s [lines] table.'

@@ -10,7 +10,7 @@ from controller.daemon.loop import Loaded
 from controller.daemon.progress import Outcome
 from controller.daemon.session import Session
 from controller.learn.attempt import HOLD_S, attempt
-from controller.learn.identify import describe_model, identify
+from controller.learn.identify import WiringError, describe_model, identify
 from controller.learn.probe import probe
 from controller.learn.warmup import warming_up
 from controller.learn.watch import idle, unattended
@@ -143,6 +143,8 @@ class _Learner:
                 self.say("Training...")
                 self.await_compiler()
                 policy, trial = train(system)
+            except WiringError:
+                raise
             except SwingupError as error:
                 return str(error)
             self.say(describe(trial))
