@@ -203,7 +203,7 @@ class Board:
                 sent_at[len(ticks)] = time.monotonic()
                 self._idle(hello(len(ticks)))
         # A busy computer only ever adds to these, so the low ones tell of the link.
-        self.round_trip_s = min(trips_s, default=0.0)
+        self.round_trip_s = sorted(trips_s or [0.0])[len(trips_s) // 4]
         usual_lag = statistics.median_low(sorted(lags)[: TIMING_TICKS // 2])
         if self.round_trip_s > self.spec.tick_s / 2 and usual_lag < 255:
             self.echo_ticks = self.delay_ticks = max(self.info.delay_ticks, usual_lag)
@@ -212,7 +212,9 @@ class Board:
     def check_round_trip(self) -> None:
         """A steady delay can be predicted through. Samples that come in bunches can't."""
         bunched = self.round_trip_s > max(self.spec.tick_s, 0.004) and self._share_answered < 0.8
-        if bunched or self.round_trip_s > max(self.spec.board.timeout_s, 2 * self.spec.tick_s):
+        # Between arming and the first command, a round trip passes with the timeout running.
+        longest_s = max(self.spec.board.timeout_s - 2 * self.spec.tick_s, self.spec.tick_s)
+        if bunched or (self.round_trip_s > longest_s and self.echo_ticks > self.info.delay_ticks):
             raise SwingupError(
                 f"A round trip to {self.link.address} takes {self.round_trip_s * 1000:.0f} ms, "
                 f"too long for a tick of {self.spec.tick_s * 1000:g} ms. On an FTDI adapter, set "

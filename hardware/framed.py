@@ -35,7 +35,8 @@ class FramedRig:
         if board.calibrated or self._errors_when_homed is None:
             return board.calibrated
         errors = (board.encoder_errors - self._errors_when_homed) & 0xFFFF
-        return errors < MAX_ENCODER_ERRORS and board.fault_code != protocol.LIMIT_SWITCH
+        at_switch = board.switch_pressed or board.fault_code == protocol.LIMIT_SWITCH
+        return errors < MAX_ENCODER_ERRORS and not at_switch
 
     def saved_calibration(self) -> Calibration | None:
         return load_calibration(self.board.info.board_id)

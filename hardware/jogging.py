@@ -10,7 +10,7 @@ from hardware.rig import Fault
 
 SPEED = 0.5  # limits a second
 SPEED_WINDOW_S = 0.04
-SEARCH_REACH = 4.0  # limits: with no end in this distance, there is none
+SEARCH_REACH = 2.5  # limits: with no end by then, stop before an arm winds up its cable
 RAMP_PER_S = 0.15
 JOLT = 0.04  # radians; draughts move a hanging pole less than this
 STALL_S = 0.6

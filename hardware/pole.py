@@ -9,8 +9,9 @@ from hardware.errors import SwingupError
 from hardware.jogging import Jog
 
 REST_S = 1.2  # a pole of up to 2 m that is swinging shows it within this
-REST_TIMEOUT_S = 12.0
+REST_TIMEOUT_S = 15.0
 MAX_SWING = math.radians(30)
+MAX_DRIVEN_SWING = math.radians(0.5)  # any more would hide a pendulum's first move
 STRIDE_S = 0.04
 MIN_T_STATISTIC = 5.0
 CALM = math.radians(1.5)
@@ -36,6 +37,7 @@ def find_hanging(jog: Jog) -> tuple[float, float]:
     A good bearing swings for minutes, so a small, free swing is measured by its middle.
     """
     count = 1.0 / jog.spec.axes[-1].counts_per_unit
+    max_swing = MAX_DRIVEN_SWING if jog.axis.hangs else MAX_SWING
     angles: list[float] = []
     window = round(REST_S / jog.spec.tick_s)
     for _ in jog.during(REST_TIMEOUT_S):
@@ -50,7 +52,7 @@ def find_hanging(jog: Jog) -> tuple[float, float]:
             # This weighting cancels a steady decay.
             first, second = ((a + 2 * b + c) / 4 for a, b, c in (points[:3], points[1:]))
             swing = max(abs(b - a) for a, b in itertools.pairwise(points)) / 2
-            if swing < MAX_SWING and abs(first - second) < 1.5 * count:
+            if swing < max_swing and abs(first - second) < 1.5 * count:
                 return (first + second) / 2, swing
     raise SwingupError(
         "The pole is moving, so its zero can't be found. Steady it, let it hang, and try again. "

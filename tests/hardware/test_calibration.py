@@ -49,7 +49,7 @@ def assert_in_conventions(samples, truth, zero_error=0.004):
         ("cartpole-stepper", ["motor", "x"], "-0.297,3.14159,0,0"),
         ("furuta", ["arm"], "1.0,3.14159,0,0"),
         ("furuta-stepper", [], None),
-        ("pendulum", ["motor"], None),
+        ("pendulum", ["motor"], "3.4,0"),
     ],
 )
 def test_any_wiring_and_start_ends_in_the_conventions(preset, backwards, start, tmp_path):

@@ -60,7 +60,8 @@ def test_the_c_parser_under_sanitizers(preset, tmp_path):
     (tmp_path / "config.h").write_text(config_header(load_rig(preset).spec))
     checks = "-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"
     paths = "-I", tmp_path, "-I", SOURCES / "core", "-o", tmp_path / "fuzz"
-    run_tool("gcc", "-O2", "-std=c99", "-Wall", "-Wextra", "-Werror", *checks, *paths, HERE / "fuzz.c", *CORE)  # fmt: skip
+    strict = "-std=c99", "-Wall", "-Wextra", "-Werror"
+    run_tool("gcc", "-O2", *strict, *checks, *paths, HERE / "fuzz.c", *CORE)
     failing, failing_while_armed, obeyed = map(int, run_tool(tmp_path / "fuzz").split())
     assert failing > 500_000 and failing_while_armed > 50_000 and obeyed > 10_000
 

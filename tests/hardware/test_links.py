@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 import time
+from collections import deque
 from contextlib import ExitStack, closing, contextmanager
 
 import pytest
@@ -69,6 +70,23 @@ def test_an_ftdi_latency_timer_is_measured_and_its_remedy_named():
         with pytest.raises(SwingupError, match="latency timer"):
             rig.arm()
         assert not rig.read().armed
+
+
+def test_a_steady_delay_on_the_wire_is_measured_in_ticks():
+    def behave(port, stop):
+        core, splitter, in_flight = BoardCore(INFO, 0.05), protocol.Splitter(), deque([b""] * 2)
+        while not stop.wait(0.01):
+            in_flight.append(port.receive(0.5))
+            bodies = filter(None, map(unframe, splitter.feed(in_flight.popleft())))
+            replies = b"".join(map(core.receive, bodies))
+            core.begin_tick([0, 0])
+            port.send(replies + core.sample())
+
+    spec = rig_with(board={"timeout_s": 0.25}).spec
+    with on_pty(behave) as (port, _), closing(connect(spec, port)) as rig:
+        assert rig.echo_ticks == rig.delay_ticks == 3
+        rig.arm()
+        assert [sample.applied[0] for sample in drive(rig, 1.0, 5)] == [0, 0, 0, 1, 1]
 
 
 def test_a_slow_reader_gets_the_newest_sample():

@@ -98,12 +98,26 @@ static void no_log(avr_t *avr, int level, const char *format, va_list arguments)
 static avr_cycle_count_t wake(avr_t *avr, avr_cycle_count_t when, void *param) { return 0; }
 static avr_irq_t *uart(chip *c, int n) { return avr_io_getirq(c->avr, AVR_IOCTL_UART_GETIRQ('0'), n); }
 
+/* simavr's Mega lacks port K's pin-change interrupt: vector 11, PCMSK2, and bit 2 of PCICR. */
+static void complete_mega(avr_t *avr) {
+    for (avr_io_t *io = avr->io_port; io; io = io->next) {
+        avr_ioport_t *port = (avr_ioport_t *)io;
+        if (strcmp(io->kind, "port") || port->name != 'K' || port->r_pcint) continue;
+        port->r_pcint = 0x6D;
+        port->pcint.vector = 11;
+        port->pcint.enable = (avr_regbit_t)AVR_IO_REGBIT(0x68, 2);
+        port->pcint.raised = (avr_regbit_t)AVR_IO_REGBIT(0x3B, 2);
+        avr_register_vector(avr, &port->pcint);
+    }
+}
+
 void *chip_open(const char *image, const char *mcu, const chip_pins *pins, chip_io *io) {
     chip *c = calloc(1, sizeof *c);
     elf_firmware_t firmware = {0};
     avr_global_logger_set(no_log);
     if (elf_read_firmware(image, &firmware) || !(c->avr = avr_make_mcu_by_name(mcu))) return NULL;
     avr_init(c->avr);
+    complete_mega(c->avr);
     firmware.frequency = CYCLES_PER_US * 1000000;
     avr_load_firmware(c->avr, &firmware);
     c->avr->sleep = no_sleep;
