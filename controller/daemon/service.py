@@ -3,8 +3,6 @@
 import gc
 import math
 import os
-import signal
-import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -16,6 +14,7 @@ from typing import Any
 from controller.daemon import drift, systemd
 from controller.daemon.client import PATIENT_S, headline
 from controller.daemon.console import Console
+from controller.daemon.interrupts import Interrupted, Interrupts
 from controller.daemon.loop import Loaded, Loop
 from controller.daemon.realtime import undisturbed
 from controller.daemon.session import RECONNECT_ATTEMPT_S, FaultError
@@ -26,8 +25,6 @@ from hardware.rig import Fault, LinkError
 CHORES_S = 0.2
 RETRY_PAUSE_S = 0.2
 GARBAGE_WHILE_DISARMED, GARBAGE_WHILE_ARMED = 700, 200_000  # objects that start a collection
-ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-WAKING_SIGNAL = signal.SIGUSR1
 
 
 class State(StrEnum):
@@ -36,10 +33,6 @@ class State(StrEnum):
     ARMED = "armed"
     FAULTED = "faulted"
     RECONNECTING = "reconnecting"
-
-
-class _Interrupted(BaseException):
-    """Breaks off homing or reconnecting. No `except Exception` on the way may swallow it."""
 
 
 class Daemon:
@@ -53,12 +46,12 @@ class Daemon:
         self._console, self._viewer = console, viewer
         self._jobs: deque[tuple[Callable[[], None], Future[None]]] = deque()
         self._waiting_state: State | None = None  # while the loop's thread is away from the loop
-        self._halting = self._leaving = self._ended = self._interruptible = False
-        self._realtime = self._owns_signals = False
+        self._asked = Interrupts()
+        self._ended = self._realtime = False
         self._warned: set[str] = set()
         self._said: Fault | None = None
         self.last_outcome = loop.progress.outcome()
-        self.session.waiting = self._interruptibly
+        self.session.waiting = lambda: self._asked.allowed(moving=self.state == State.PREPARING)
 
     @property
     def state(self) -> State:
@@ -72,12 +65,12 @@ class Daemon:
         """Run until told to end, or for `ticks`. A run of finite length ends at its first fault."""
         session, timed = self.session, math.isfinite(ticks)
         try:
-            with self._signals(), undisturbed() as self._realtime:
+            with self._asked.handling_signals(), undisturbed() as self._realtime:
                 systemd.notify("READY=1")
                 if arm:
-                    with suppress(_Interrupted):
+                    with suppress(Interrupted):
                         self._prepare_and_arm()
-                while session.ticks < ticks and not self._leaving:
+                while session.ticks < ticks and not self._asked.leaving:
                     try:
                         self._run(ticks)
                     except FaultError:
@@ -98,7 +91,7 @@ class Daemon:
     def _run(self, ticks: float) -> None:
         session, tick, jobs, clock = self.session, self.loop.tick, self._jobs, time.perf_counter
         chores_at = 0.0
-        while session.ticks < ticks and not self._leaving:
+        while session.ticks < ticks and not self._asked.leaving:
             tick()
             if jobs:
                 self._do_job()
@@ -112,7 +105,7 @@ class Daemon:
     def arm(self) -> None:
         try:
             self._prepare_and_arm()
-        except _Interrupted:
+        except Interrupted:
             raise SwingupError("Arming was broken off by a stop.") from None
 
     def swap(self, loaded: Loaded, name: str) -> None:
@@ -151,13 +144,13 @@ class Daemon:
 
     def halt(self, leave: bool) -> None:
         """Stop the motor, even in the middle of homing, and with `leave` end the daemon too."""
-        self._halting = True
-        self._leaving = self._leaving or leave
-        if self._waiting_state:
-            self._wake()
+        self._asked.halting = True
+        if leave:
+            self._asked.leaving = True
+        self._asked.wake()
         with suppress(SwingupError):  # a fault, a lost link or the end has stopped the motor
             self.between_ticks(self._stop)
-        self._halting = False
+        self._asked.halting = False
 
     def status(self) -> dict[str, Any]:
         loop, session, plant = self.loop, self.session, self.session.rig_file.plant
@@ -237,8 +230,8 @@ class Daemon:
         limit = f" for {patience_s:g} s" if math.isfinite(patience_s) else ""
         self._console.say(f"The link is lost. {error} Trying to reconnect{limit}.")
         deadline = time.monotonic() + patience_s
-        with suppress(_Interrupted), self._away(State.RECONNECTING):
-            while not self._leaving:
+        with suppress(Interrupted), self._away(State.RECONNECTING):
+            while not self._asked.leaving:
                 self._refuse_jobs("The link is down.")
                 try:
                     left_s = max(deadline - time.monotonic(), RETRY_PAUSE_S)
@@ -265,48 +258,6 @@ class Daemon:
             yield
         finally:
             self._waiting_state = None
-
-    @contextmanager
-    def _interruptibly(self) -> Iterator[None]:
-        self._interruptible = True
-        try:
-            self._interrupt_if_asked()
-            yield
-        finally:
-            self._interruptible = False
-
-    def _wake(self) -> None:
-        if self._owns_signals:
-            signal.pthread_kill(threading.main_thread().ident or 0, WAKING_SIGNAL)
-
-    def _on_signal(self, number: int, _frame: object = None) -> None:
-        self._leaving = self._leaving or number in ENDING_SIGNALS
-        self._interrupt_if_asked()
-
-    def _interrupt_if_asked(self) -> None:
-        halting = self._halting and self._waiting_state == State.PREPARING
-        if self._interruptible and (self._leaving or halting):
-            self._interruptible = False
-            raise _Interrupted
-
-    @contextmanager
-    def _signals(self) -> Iterator[None]:
-        """Only the main thread can have handlers. What `nohup` has set aside stays so."""
-        if threading.current_thread() is not threading.main_thread():
-            yield
-            return
-        numbers = [WAKING_SIGNAL, *ENDING_SIGNALS]
-        if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
-            numbers.remove(signal.SIGHUP)
-        before = {number: signal.signal(number, self._on_signal) for number in numbers}
-        self._owns_signals = True
-        try:
-            yield
-        finally:
-            self._owns_signals = False
-            del before[WAKING_SIGNAL]  # one may be on its way, and its default action is to kill
-            for number, handler in before.items():
-                signal.signal(number, handler)
 
 
 def _finite(number: float) -> float | None:
