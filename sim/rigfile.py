@@ -1,12 +1,20 @@
 """Rig files: the TOML that describes a rig, and the presets."""
 
 import math
+import re
 import tomllib
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, ValidationInfo, model_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from hardware.errors import SwingupError
 from hardware.files import read_text, replacing
@@ -67,6 +75,26 @@ class RigFile(Table):
     task: TaskSettings = TaskSettings()
     _folder: Path | None = None
 
+    @field_validator("version", mode="before")
+    @classmethod
+    def _refuse_newer(cls, version: object) -> object:
+        if isinstance(version, int) and version > 1:
+            raise ValueError("this file is from a newer release. Upgrade swingup")
+        return version
+
+    @field_validator("kind")
+    @classmethod
+    def _ignore_case(cls, kind: str) -> str:
+        return kind if kind.endswith(".py") else kind.lower()
+
+    @field_validator("physics")
+    @classmethod
+    def _refuse_booleans(cls, physics: dict[str, Any] | None) -> dict[str, Any] | None:
+        for key, value in (physics or {}).items():
+            if isinstance(value, bool):
+                raise ValueError(f"physics.{key} must be a number")
+        return physics
+
     @property
     def code(self) -> Path | None:
         """The user's plant file, if the user named it by naming this rig's file."""
@@ -104,6 +132,10 @@ class RigFile(Table):
                 raise ValueError(f"{table}.{unknown[0]}: unknown key; use {', '.join(known)}")
         if missing := [name for name in plant.limited if name not in self.limits]:
             raise ValueError(f"axes.{missing[0]}.limit: missing; give the distance to each end")
+        for name in plant.measured if self.kind in PLANTS else ():
+            key = "counts_per_m" if name == "x" else "counts_per_turn"
+            if not getattr(self.axes.get(name), key, None):
+                raise ValueError(f"axes.{name}.{key}: missing; give the encoder's resolution")
         if wrapping := [name for name in plant.angles if name in self.limits]:
             raise ValueError(f"axes.{wrapping[0]}.limit: this axis must turn freely; remove it")
         if (plant.drive == "stepper") != (self.stepper is not None):
@@ -179,11 +211,14 @@ def load_rig(name_or_path: str | Path) -> RigFile:
             f"{name_or_path} is neither a rig file nor a preset ({', '.join(PRESETS)}). "
             "`swingup init` writes a rig file."
         )
+    text = read_text(path, "rig file", MAX_RIG_BYTES)
     try:
-        data = tomllib.loads(read_text(path, "rig file", MAX_RIG_BYTES))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        data = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        at = re.search(r"at line (\d+)", str(error))
+        line = f", in {text.split(chr(10))[int(at[1]) - 1][:40].strip()!r}" if at else ""
         raise SwingupError(
-            f"{path} is not valid TOML: {error}. Write `key = value`, with a point in decimals."
+            f"{path} is not valid TOML: {error}{line}. Write `key = value`, with a point in decimals."
         ) from None
     return rig_from_dict({"name": path.stem} | data, str(path), path.parent.absolute())
 

@@ -116,6 +116,23 @@ class System:
         }
         return System(self.rig, self.model.model_copy(update={"uncertainty": errors}), self.task)
 
+    @property
+    def parameter_errors(self) -> dict[str, float]:
+        """The standard errors that bear on the equations, none above a quarter of its value."""
+        errors, values = self.model.uncertainty, self.model.parameters
+        names = [] if self.model.linear else [name for name in values if errors.get(name)]
+        return {name: min(errors[name], abs(values[name]) / 4) for name in names}
+
+    def drawn(self, random: np.random.Generator) -> "System":
+        """A rig that this one might really be."""
+        values, reach = self.model.parameters, math.sqrt(3.0)
+        return self.with_parameters(
+            **{
+                name: values[name] + error * random.uniform(-reach, reach)
+                for name, error in self.parameter_errors.items()
+            }
+        )
+
     def rows(self, states: ArrayLike) -> Floats:
         """A checked copy of one state or many, as kernels take them."""
         s = np.array(states, dtype=float, order="C", ndmin=2)

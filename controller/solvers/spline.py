@@ -7,14 +7,15 @@ iteration can't diverge.
 import itertools
 import math
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
+from controller.solvers.disturbances import noise_kicks
 from controller.solvers.spline_grid import Grid, grid_for
 from controller.solvers.spline_kernels import Singles, sweep, tabulate, take_rows
-from controller.solvers.structure import structure_of
+from controller.solvers.structure import Structure, structure_of
 from controller.value.function import ValueFunction
 from controller.value.spline import layout_of, table_of
 from hardware.errors import SwingupError
@@ -23,10 +24,10 @@ from sim.system import System
 
 Progress = Callable[[float], None]
 
-ACTION_LEVELS = 5
-TOLERANCE = 0.05
-MAX_SWEEPS = 2000
+MAX_SWEEPS = 3000
+USUAL_SWEEPS = 50
 MAX_BYTES = 4e9
+REFUND_GAIN = 0.3
 # Each share sweeps its own copy of V, so the result doesn't depend on how threads interleave.
 SHARES = 2
 
@@ -38,34 +39,10 @@ class Share(NamedTuple):
     V: Singles
 
 
-def noise_kicks(system: System, grid: Grid) -> Floats:
-    """Equally likely disturbances of s′, with the variance that smoothing doesn't already add.
-
-    A quadratic spline blurs by half a cell.
-    """
-    ticks = system.task.hold_s / system.tick_s
-    missing = np.square(system.model.process_noise) * ticks
-    for axis in grid.axes:
-        missing[axis.state] -= (0.5 / axis.density) ** 2
-    noisy = missing > 0.0
-    if not noisy.any():
-        return np.zeros((1, system.state_count))
-    kicks = np.diag(np.sqrt(missing.clip(0.0) * noisy.sum()))[noisy]
-    return np.concatenate([kicks, -kicks])
-
-
-def solve(
-    system: System,
-    progress: Progress = lambda done: None,
-    fineness: float = 1.0,
-    tolerance: float = TOLERANCE,
-) -> ValueFunction:
-    """Sweep until no value moves by more than `tolerance` times a typical step's cost."""
-    task, structure = system.task, structure_of(system)
-    grid = grid_for(system, structure, fineness)
+def _tabulated(
+    system: System, structure: Structure, grid: Grid, actions: Floats, pool: Executor
+) -> list[Share]:
     table, lanes, kicks = table_of(grid.axes), grid.lanes, noise_kicks(system, grid)
-    levels = np.linspace(-1.0, 1.0, task.levels or ACTION_LEVELS)
-    actions = np.array(list(itertools.product(levels, repeat=system.action_count)))
     move_shape = len(actions), len(kicks), len(grid.row_axes) + 1
     reward_shape = len(actions) if structure.charges_effort else 1, len(lanes)
     row_bytes = 4 * (math.prod(move_shape) + math.prod(reward_shape) + SHARES * len(lanes))
@@ -75,37 +52,54 @@ def solve(
             f"is {MAX_BYTES / 1e9:g}. Ask for fewer nodes, or choose another --method."
         )
 
-    def prepare(rows: Ints) -> Share:
+    def share_of(rows: Ints) -> Share:
         moves = np.empty((len(rows), *move_shape), np.float32)
         rewards = np.empty((len(rows), *reward_shape), np.float32)
-        states = grid.row_states(rows)
-        tabulate(system.dynamics, task.hold_s, table, states, lanes, actions, kicks, moves, rewards)
+        states, hold_s = grid.row_states(rows), system.task.hold_s
+        tabulate(system.dynamics, hold_s, table, states, lanes, actions, kicks, moves, rewards)
         return Share(rows, moves, rewards, np.zeros(grid.row_count * len(lanes), np.float32))
 
-    def back_up(share: Share) -> float:
-        tags = (0,) * len(grid.row_axes), (0,) * len(lanes)
-        return sweep(*share, table, task.gamma, structure.mirrored, *tags)
+    return list(pool.map(share_of, np.array_split(grid.sweep_order(structure.mirrored), SHARES)))
 
-    def catch_up(share: Share) -> None:
+
+def solve(
+    system: System,
+    progress: Progress = lambda done: None,
+    fineness: float = 1.0,
+    tolerance: float = 0.05,
+    action_levels: int = 5,
+) -> ValueFunction:
+    """Sweep until no value moves by more than `tolerance` times a typical step's cost."""
+    task, structure = system.task, structure_of(system)
+    grid = grid_for(system, structure, fineness)
+    table, lanes = table_of(grid.axes), len(grid.lanes)
+    levels = np.linspace(-1.0, 1.0, task.levels or action_levels)
+    actions = np.array(list(itertools.product(levels, repeat=system.action_count)))
+    tags = (0,) * len(grid.row_axes), (0,) * lanes
+
+    def back_up(share: Share) -> float:
+        return sweep(*share, table, task.gamma, refund, structure.mirrored, *tags)
+
+    def catch_up(share: Share) -> float:
         for other in shares:
             if other is not share:
-                take_rows(share.V, other.V, other.rows, len(lanes), structure.mirrored)
+                take_rows(share.V, other.V, other.rows, lanes, structure.mirrored)
+        return float(share.V.max())
 
     with ThreadPoolExecutor(SHARES) as pool:
-        shares = list(
-            pool.map(prepare, np.array_split(grid.sweep_order(structure.mirrored), SHARES))
-        )
-        # With the best reward at 0, V settles sooner, and float32 is finest at the goal.
-        best = max(share.rewards.max() for share in shares)
-        for share in shares:
-            share.rewards[:] -= best
-        enough = tolerance * -float(np.median(shares[0].rewards.ravel()[::7]))
+        shares = _tabulated(system, structure, grid, actions, pool)
+        best = max(float(share.rewards.max()) for share in shares)
+        enough = tolerance * (best - float(np.median(shares[0].rewards.ravel()[::61])))
+        # A constant added to every reward changes no decision. Steering it so that V's peak stays
+        # put removes the iteration's slowest mode, and keeps float32 finest at the goal.
+        refund, peak = -best, 0.0
         for count in range(1, MAX_SWEEPS + 1):
             change = max(pool.map(back_up, shares))
-            list(pool.map(catch_up, shares))
-            if change <= enough:
+            before, peak = peak, max(pool.map(catch_up, shares))
+            if change <= max(enough, 1e-7 * abs(best)):
                 break
-            progress(1.0 - task.gamma ** (2 * count))
+            refund -= REFUND_GAIN * (peak - before)
+            progress(math.tanh(count / USUAL_SWEEPS * 1.5))
     progress(1.0)
-    theta = shares[0].V + np.float32(best / (1.0 - task.gamma))
+    theta = shares[0].V - np.float32(refund / (1.0 - task.gamma))
     return ValueFunction("spline", layout_of(grid.axes), theta)

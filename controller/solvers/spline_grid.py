@@ -12,7 +12,7 @@ from sim.jit import Floats, Ints
 from sim.system import System
 
 LANES = 32  # four vector registers
-POLE_NODES = {2: (161, 121), 4: (LANES, 48, 15, 41)}
+POLE_NODES = {2: (161, 121), 4: (LANES, 56, 17, 49)}
 ROW_BUDGET = 100_000
 
 

@@ -91,13 +91,14 @@ def sweep(
     V: Singles,
     table: Floats,
     gamma: float,
+    refund: float,
     mirrored: bool,
     axes_tag: tuple[int, ...],
     lanes_tag: tuple[int, ...],
 ) -> float:
     """The Bellman backup, in place: V(s) ← max over a of r(s, a)·h + γ·mean over s′ of V(s′).
 
-    moves[row, action, outcome] is s′. Returns the largest change. The tags' lengths are
+    moves[row, action, outcome] is s′. `refund` is added to every reward. Returns the largest change. The tags' lengths are
     compile-time sizes, which let the loops unroll into vector code.
     """
     axes, lanes = len(axes_tag), len(lanes_tag)
@@ -115,7 +116,7 @@ def sweep(
         for action in range(moves.shape[1]):
             reward = rewards[i, min(action, rewards.shape[1] - 1)]
             for lane in range(lanes):
-                q[lane] = reward[lane]
+                q[lane] = reward[lane] + np.float32(refund)
             for outcome in range(moves.shape[2]):
                 _add_value_of_move(V, table, moves[i, action, outcome], axes, lanes, share, q)
             for lane in range(lanes):

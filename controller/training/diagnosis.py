@@ -8,7 +8,7 @@ from sim.system import System
 
 def explain(system: System, trial: Trial) -> str:
     """The likely cause, and what to change."""
-    model, task = system.model, system.task
+    model = system.model
     omega = math.sqrt(abs(model.parameters.get("omega2", 0.0)))
     if omega * (model.delay_s + system.tick_s) > 0.8:
         return (
@@ -30,6 +30,6 @@ def explain(system: System, trial: Trial) -> str:
             "Check its force or torque, the friction, the masses and the limit."
         )
     return (
-        f"It reached the goal but could not hold it for {task.horizon_s:.1f} s: the noise, "
+        "It reached the goal but could not hold it: the noise, "
         "delay or encoder steps are too large for this motor. Check them, and its strength."
     )

@@ -13,7 +13,8 @@ from sim.system import System
 
 RUNS = 20
 PASS_RATE = 0.9
-PATIENCE_HORIZONS = 8.0
+PATIENCE_HORIZONS = 4.0
+HELD_HORIZONS = 0.5
 
 
 @dataclass(frozen=True)
@@ -43,12 +44,17 @@ def arrival_tick(system: System, run: Rollout) -> int:
 
 
 def try_policy(policy: Policy, truths: Sequence[System] | None = None, seed: int = 0) -> Trial:
-    """Success is holding the goal for one horizon, 3 s on the `cartpole` preset."""
+    """Success is holding the goal for half a horizon, 3.7 s on the `cartpole` preset.
+
+    The rigs are `truths`, or else drawn from the model's uncertainty.
+    """
     system = policy.system
-    horizon_s, tick_s = system.task.horizon_s, system.tick_s
-    seconds = PATIENCE_HORIZONS * horizon_s
-    runs = rollouts(policy, truths or [system] * RUNS, seconds, seed, horizon_s)
-    held_ticks = round(horizon_s / tick_s)
+    held_s, tick_s = HELD_HORIZONS * system.task.horizon_s, system.tick_s
+    seconds = PATIENCE_HORIZONS * system.task.horizon_s
+    random = np.random.default_rng(seed)
+    truths = truths or [system.drawn(random) for _ in range(RUNS)]
+    runs = rollouts(policy, truths, seconds, seed, held_s)
+    held_ticks = round(held_s / tick_s)
     arrivals = [(run, arrival_tick(system, run)) for run in runs if not run.hit_stop]
     won = [(run, tick) for run, tick in arrivals if len(run.states) - tick >= held_ticks]
     swing_up_s = wobble_deg = effort = None

@@ -7,7 +7,7 @@ from pydantic import NonNegativeFloat, PositiveFloat
 from sim.jit import Floats, inline
 from sim.mechanics import after_dry_friction
 from sim.plant import Parameters, Plant, Task
-from sim.plants.swing import UPRIGHT_RAD, Pole
+from sim.plants.swing import HOLD, HORIZON, UPRIGHT_RAD, Pole
 
 
 class PendulumPhysics(Pole):
@@ -41,12 +41,12 @@ def task(p: Parameters, limits: Parameters) -> Task:
     omega = math.sqrt(p["omega2"])
     return Task(
         extent=(math.pi, 2.6 * omega),
-        detail=(0.3, 0.4 * omega),
+        detail=(0.6, 0.8 * omega),
         start=(math.pi, 0.0),
         start_spread=(0.02, 0.0),
         tolerance=(UPRIGHT_RAD, omega),
-        hold_s=0.3 / omega,
-        horizon_s=18.0 / omega,
+        hold_s=HOLD / omega,
+        horizon_s=HORIZON / omega,
     )
 
 

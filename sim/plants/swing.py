@@ -9,6 +9,8 @@ from sim.mechanics import GRAVITY
 from sim.plant import Physics, Task
 
 UPRIGHT_RAD = math.radians(10)
+# In units of 1/ω. With a shorter horizon, the policy puts off small corrections and sways.
+HOLD, HORIZON = 0.36, 45.0
 
 
 class Pole(Physics):
@@ -39,7 +41,7 @@ def carried_pole_reward(s: Floats, a: Floats, weights: Floats) -> float:
     """0 when upright and centred, about −1 when down, and far worse near an end stop."""
     travel: float = abs(s[0]) / weights[0]
     fall = 1.0 - math.cos(s[1])
-    return -(fall / (fall + 0.1) + 0.2 * travel**2 + 400.0 * max(travel - 0.85, 0.0) ** 2)
+    return -(fall / (fall + 0.1) + 0.04 * travel**2 + 800.0 * max(travel - 0.85, 0.0) ** 2)
 
 
 def carried_pole_task(omega2: float, limit: float, top_speed: float) -> Task:
@@ -47,16 +49,16 @@ def carried_pole_task(omega2: float, limit: float, top_speed: float) -> Task:
     omega = math.sqrt(omega2)
     return Task(
         extent=(limit, math.pi, top_speed, 2.6 * omega),
-        detail=(limit, 0.3, top_speed, 0.4 * omega),
+        detail=(limit, 0.6, top_speed, 0.8 * omega),
         start=(0.0, math.pi, 0.0, 0.0),
         start_spread=(0.03 * limit, 0.02, 0.0, 0.0),
         tolerance=(limit, UPRIGHT_RAD, 2.0 * top_speed, omega),
         weights=(limit,),
-        hold_s=0.3 / omega,
-        horizon_s=18.0 / omega,
+        hold_s=HOLD / omega,
+        horizon_s=HORIZON / omega,
     )
 
 
 def driven_top_speed(gain: float, drag: float, limit: float) -> float:
-    """The speed at which drag matches the motor, or that half of the travel allows."""
-    return min(gain / max(drag, 1e-9), math.sqrt(2.0 * gain * limit))
+    """Just short of the speed at which drag matches the motor, or that half the travel allows."""
+    return 0.88 * min(gain / max(drag, 1e-9), math.sqrt(2.0 * gain * limit))
