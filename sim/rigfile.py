@@ -218,7 +218,8 @@ def load_rig(name_or_path: str | Path) -> RigFile:
         at = re.search(r"at line (\d+)", str(error))
         line = f", in {text.split(chr(10))[int(at[1]) - 1][:40].strip()!r}" if at else ""
         raise SwingupError(
-            f"{path} is not valid TOML: {error}{line}. Write `key = value`, with a point in decimals."
+            f"{path} is not valid TOML: {error}{line}. "
+            "Write `key = value`, with a point in decimals."
         ) from None
     return rig_from_dict({"name": path.stem} | data, str(path), path.parent.absolute())
 

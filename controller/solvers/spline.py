@@ -24,7 +24,7 @@ from sim.system import System
 
 Progress = Callable[[float], None]
 
-MAX_SWEEPS = 3000
+MAX_SWEEPS = 5000
 USUAL_SWEEPS = 50
 MAX_BYTES = 4e9
 REFUND_GAIN = 0.3
@@ -75,6 +75,8 @@ def solve(
     table, lanes = table_of(grid.axes), len(grid.lanes)
     levels = np.linspace(-1.0, 1.0, task.levels or action_levels)
     actions = np.array(list(itertools.product(levels, repeat=system.action_count)))
+    # States that never reach the goal settle only by the discount; in-place sweeps outrun it.
+    discounted_away = math.log(1.0 / tolerance) * task.horizon_s / task.hold_s
     tags = (0,) * len(grid.row_axes), (0,) * lanes
 
     def back_up(share: Share) -> float:
@@ -93,7 +95,7 @@ def solve(
         # A constant added to every reward changes no decision. Steering it so that V's peak stays
         # put removes the iteration's slowest mode, and keeps float32 finest at the goal.
         refund, peak = -best, 0.0
-        for count in range(1, MAX_SWEEPS + 1):
+        for count in range(1, min(math.ceil(2 / 3 * discounted_away), MAX_SWEEPS) + 1):
             change = max(pool.map(back_up, shares))
             before, peak = peak, max(pool.map(catch_up, shares))
             if change <= max(enough, 1e-7 * abs(best)):

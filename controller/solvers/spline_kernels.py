@@ -98,8 +98,8 @@ def sweep(
 ) -> float:
     """The Bellman backup, in place: V(s) ← max over a of r(s, a)·h + γ·mean over s′ of V(s′).
 
-    moves[row, action, outcome] is s′. `refund` is added to every reward. Returns the largest change. The tags' lengths are
-    compile-time sizes, which let the loops unroll into vector code.
+    moves[row, action, outcome] is s′. `refund` is added to every reward. Returns the largest
+    change. The tags' lengths are compile-time sizes, which let the loops unroll into vector code.
     """
     axes, lanes = len(axes_tag), len(lanes_tag)
     q, best, change = (

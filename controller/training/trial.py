@@ -14,7 +14,6 @@ from sim.system import System
 RUNS = 20
 PASS_RATE = 0.9
 PATIENCE_HORIZONS = 4.0
-HELD_HORIZONS = 0.5
 
 
 @dataclass(frozen=True)
@@ -44,12 +43,12 @@ def arrival_tick(system: System, run: Rollout) -> int:
 
 
 def try_policy(policy: Policy, truths: Sequence[System] | None = None, seed: int = 0) -> Trial:
-    """Success is holding the goal for half a horizon, 3.7 s on the `cartpole` preset.
+    """Success is holding the goal for one horizon, 7.4 s on the `cartpole` preset.
 
     The rigs are `truths`, or else drawn from the model's uncertainty.
     """
     system = policy.system
-    held_s, tick_s = HELD_HORIZONS * system.task.horizon_s, system.tick_s
+    held_s, tick_s = system.task.horizon_s, system.tick_s
     seconds = PATIENCE_HORIZONS * system.task.horizon_s
     random = np.random.default_rng(seed)
     truths = truths or [system.drawn(random) for _ in range(RUNS)]

@@ -44,7 +44,7 @@ def test_it_predicts_through_sixty_milliseconds(policy):
 def test_a_drifted_zero_is_found_while_balancing(policy):
     offset = math.radians(1.5)
     estimator, _, _, truth = drive(
-        policy, 2000, sense=lambda _, world: world.readings + [0, offset]
+        policy, 2000, sense=lambda _, world: np.add(world.readings, [0, offset])
     )
     assert estimator.angle_offset == pytest.approx(offset, rel=0.15)
     assert abs(truth[-300:, 0].mean()) < 0.02
@@ -53,7 +53,7 @@ def test_a_drifted_zero_is_found_while_balancing(policy):
 @pytest.mark.parametrize("wild", [1.5, math.nan])
 def test_it_coasts_over_impossible_readings(policy, wild):
     def sense(tick, world):
-        return world.readings + [0.0, wild if tick % 100 in (50, 51, 52) else 0.0]
+        return np.add(world.readings, [0.0, wild if tick % 100 in (50, 51, 52) else 0.0])
 
     estimator, errors, _, truth = drive(policy, 853, sense=sense)
     assert estimator.coasting == 3

@@ -67,7 +67,7 @@ def test_a_policy_for_another_rig_is_refused(policy_file, rig, named):
 def test_a_policy_for_a_longer_rail_is_refused(policy_file):
     rig = load_rig("cartpole")
     short = rig.axes | {"x": rig.axes["x"].model_copy(update={"limit": 0.2})}
-    with pytest.raises(SwingupError, match="limit is 0.2"):
+    with pytest.raises(SwingupError, match=r"limit is 0\.2"):
         load_policy(policy_file("cartpole"), rig.model_copy(update={"axes": short}))
 
 
