@@ -82,6 +82,8 @@ def learn(
     """
     if attempts < 1:
         raise SwingupError(f"--attempts must be at least 1, not {attempts}.")
+    if log and log.resolve() == out.resolve():
+        raise SwingupError("--log and --out must be different files.")
     _check_writable(out)
     rig = _unknown(rig)
     with warming_up(rig.kind) as warmup, Session(rig, address, log) as session:
