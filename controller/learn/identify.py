@@ -1,10 +1,9 @@
-"""From all that has been logged to a model that is worth training on."""
+"""From logged motion to a model that is worth training on."""
 
 import math
 from collections.abc import Sequence
 
-from controller.logs.reader import Log
-from controller.refit.daemon_logs import trajectories_of
+from controller.refit.motion import Trajectory
 from controller.refit.physical import ESSENTIAL, fit_rig
 from controller.refit.rough import Smoothed, rough_fit
 from hardware.errors import SwingupError
@@ -16,9 +15,8 @@ class WiringError(SwingupError):
     """No further attempt can help."""
 
 
-def identify(rig: RigFile, logs: Sequence[Log]) -> Model:
+def identify(rig: RigFile, trajectories: Sequence[Trajectory]) -> Model:
     """Raises, with the likely cause, if the motion doesn't pin the model down."""
-    trajectories = [trajectory for log in logs for trajectory in trajectories_of(log)]
     fit = fit_rig(rig, trajectories)
     if rough_fit(Smoothed(fit.motion), 0.0).lever < 0.0:
         raise WiringError(

@@ -1,7 +1,7 @@
 """All that `swingup learn` does, as one call."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,8 +15,10 @@ from controller.learn.probe import probe
 from controller.learn.warmup import warming_up
 from controller.learn.watch import idle, unattended
 from controller.logs.reader import read_log
+from controller.refit.daemon_logs import trajectories_of
 from controller.refit.fitfile import FitFile
-from controller.training.train import train
+from controller.refit.motion import Trajectory
+from controller.training.train import Trained, train
 from controller.training.trial import describe
 from hardware import framed
 from hardware.errors import SwingupError
@@ -25,7 +27,7 @@ from sim.rigfile import RigFile, rig_from_dict
 from sim.system import System
 
 ATTEMPTS = 3
-AFTERMATH_S = 1.0
+BRAKING_S = 0.3  # a stepper on lines is braked only while it is being read
 PATIENCE_FACTOR, PATIENCE_S = 1.5, 3.0  # beyond the swing-up time in simulation
 UNKNOWN = ("physics", "noise", "delay_s", "dead_zone")
 
@@ -127,27 +129,25 @@ class _Learner:
     learned: Learned
     say: Callable[[str], None]
     await_compiler: Callable[[], object]
-    _has_news: bool = False  # whether the log has motion that no fit has seen
+    _must_probe: bool = True  # unless a swing-up has just brought new motion
+    _fitted_count: int = 0  # of trajectories
 
     def try_once(self, out: Path) -> str | None:
         """Returns why it failed, if it did."""
         session, learned = self.session, self.learned
-        if not self._has_news:
+        if self._must_probe:
             self.say("Probing...")
             seconds = probe(session)
             learned.probing_s = round(learned.probing_s + seconds, 6)
             learned.motor_s = round(learned.motor_s + seconds, 6)
-        self._has_news = False
         session.log.sync()
         with unattended(session):
             try:
-                system = System(session.rig_file, self._fit())
-                self.say("Training...")
-                self.await_compiler()
-                policy, trial = train(system)
+                policy, trial = self._train_on_log()
             except WiringError:
                 raise
             except SwingupError as error:
+                self._must_probe = True
                 return str(error)
             self.say(describe(trial))
             loaded = Loaded.of(policy)
@@ -155,18 +155,33 @@ class _Learner:
         patience_s = PATIENCE_FACTOR * (trial.swing_up_s or 0.0) + PATIENCE_S
         outcome, armed_s, failure = attempt(session, loaded, patience_s)
         learned.outcome, learned.motor_s = outcome, round(learned.motor_s + armed_s, 6)
-        self._has_news = True
-        idle(session, AFTERMATH_S if failure else 0.2)  # a stepper on lines is braked from here
+        self._must_probe = False
+        idle(session, BRAKING_S)
         if not failure:
             policy.save(out)
             learned.policy = out
         return failure
 
-    def _fit(self) -> Model:
+    def _train_on_log(self) -> Trained:
+        logs = map(read_log, self.session.log.parts)
+        everything = [trajectory for log in logs for trajectory in trajectories_of(log)]
+        older, self._fitted_count = self._fitted_count, len(everything)
+        try:
+            return self._train_on(everything)
+        except SwingupError:
+            if not (older and self._must_probe):
+                raise
+        # A snagged cable or a hand in an earlier attempt would spoil every fit after it.
+        self.say("That gave no policy, so trying the last probe alone.")
+        return self._train_on(everything[older:])
+
+    def _train_on(self, trajectories: Sequence[Trajectory]) -> Trained:
         rig, learned = self.session.rig_file, self.learned
         self.say("Fitting...")
-        model = learned.fitted = identify(rig, [read_log(part) for part in self.session.log.parts])
+        model = learned.fitted = identify(rig, trajectories)
         self.say(describe_model(model))
         learned.model = learned.log.with_suffix(".model.json")
         FitFile(plant=rig.kind, states=rig.plant.states, physical=model).save(learned.model)
-        return model
+        self.say("Training...")
+        self.await_compiler()
+        return train(System(rig, model))

@@ -73,6 +73,33 @@ def test_each_link_and_drive(preset, link, out, tmp_path, monkeypatch):
         assert learned.fitted.parameters[name] == pytest.approx(rig.model().parameters[name], 0.03)
 
 
+def test_a_motor_that_fades_after_the_probe_is_refitted_and_tried_again(out, tmp_path):
+    rig, said = random_pendulum(6), []
+
+    def fade(text):
+        said.append(text)
+        if text == "Swinging up...":
+            board.model.actuator_gear[0, 0] = 0.3 * rig.force
+
+    with board_for(rig) as board:
+        learned = learn(load_rig("pendulum"), board.address, out, tmp_path, say=fade)
+    assert learned.balanced and learned.attempts > 1 and board.verdict()["held_s"] >= 5.0
+    assert "not up to stay" in learned.failures[0] and said.count("Probing...") == 1
+
+
+def test_a_pole_held_through_one_attempt_does_not_spoil_the_rest(out, tmp_path):
+    rig = random_pendulum(2)
+    grips = {"Swinging up...": 0.3, "Attempt 1 of 3": 0.0}
+
+    def hold(text):
+        if (grip := grips.pop(text[:14], None)) is not None:
+            board.model.dof_damping[0] = rig.viscous + grip
+
+    with board_for(rig) as board:
+        learned = learn(load_rig("pendulum"), board.address, out, tmp_path, say=hold)
+    assert learned.balanced and learned.attempts > 1 and board.verdict()["held_s"] >= 5.0
+
+
 def test_a_hopeless_rig_is_given_up_with_the_reason_and_the_old_policy_stays(out):
     rig = random_pendulum(5)
     with board_for(replace(rig, force=0.4 * rig.force, viscous=60 * rig.viscous)) as board:
