@@ -83,6 +83,10 @@ def train(
         raise SwingupError("Only training with --connect is logged. Remove --log.")
     if out.is_dir():
         raise SwingupError(f"{out} is a folder. Give --out the name of a file.")
+    if out.exists():
+        from controller.logs.export import check_not_a_log
+
+        check_not_a_log(out)
     system = _system(rig, model, linear, connected=bool(connect))
     if uncertainty is not None:
         system = system.with_uncertainty(uncertainty)
@@ -119,7 +123,7 @@ def _system(rig: str, model: Path | None, linear: bool, connected: bool) -> "Sys
 
         return System(rig_file, load_model(model, rig_file, linear))
     if connected and not linear:
-        from controller.episodes.connected import system_for
+        from controller.episodes.blind import system_for
 
         return system_for(rig_file)
     system = System(rig_file)

@@ -4,56 +4,23 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 
-import numpy as np
-
 from controller.daemon.progress import Outcome, Progress
 from controller.daemon.resumable import ResumableEstimator
 from controller.daemon.session import FaultError, Session
 from controller.episodes.fence import is_crossed
-from controller.episodes.resting import calming_action, is_at_rest
+from controller.episodes.resting import calming_rule, is_at_rest
 from controller.episodes.rig import RigEpisodes
 from controller.estimation.estimator import Estimator
 from controller.policy.policy import Policy
 from hardware.errors import SwingupError
 from sim.jit import Floats, bound, kernel
-from sim.model import Linear, Model
-from sim.plants import PLANTS
-from sim.plants.user import UserPhysics
-from sim.rigfile import RigFile
 from sim.system import System
 
 HOST_WAS_LATE = "command_timeout"  # the one fault that a new episode may clear
 WATCH_TICKS = 5  # to see the speeds
 SETTLING_S = 30.0
-TYPICAL_OMEGA2 = 45.0  # a pole of about 0.3 m
-TYPICAL_GAIN = 15.0  # limits a second²
-BLIND_NOISE = 1.0  # of each speed's range, in a second
 
 _is_crossed = kernel(is_crossed)
-
-
-def system_for(rig: RigFile) -> System:
-    """The rig file's model; or, with no [physics], one that says only that speeds persist."""
-    if rig.physics is not None or rig.plant.physics is UserPhysics:
-        return System(rig)
-    plant, n, axes = rig.plant, len(rig.plant.states), len(rig.plant.measured)
-    gain = TYPICAL_GAIN * next(iter(rig.limits.values()), 1.0)
-    typical = {"omega2": TYPICAL_OMEGA2, "gain": gain, "drag": 0.0} | rig.drive_parameters
-    task = plant.task(typical, rig.limits)
-    A, noise = np.eye(n), BLIND_NOISE * math.sqrt(rig.tick_s) * np.array(task.extent)
-    if rig.kind in PLANTS:
-        A[:axes, axes:], noise[:axes] = rig.tick_s * np.eye(axes), 0.0
-    model = Model(
-        tick_s=rig.tick_s,
-        delay_s=rig.tick_s if rig.delay_s is None else rig.delay_s,
-        parameters={},
-        linear=Linear(A=A.tolist(), B=np.zeros((n, len(plant.actions))).tolist()),
-        dead_zone=rig.dead_zone,
-        process_noise=noise.tolist(),
-        sensor_noise=[rig.noise.sensor.get(name, 0.0) for name in plant.measured],
-    )
-    hold_s = max(round(task.hold_s / rig.tick_s), 1) * rig.tick_s
-    return System(rig, model, task.model_copy(update={"hold_s": hold_s}))
 
 
 class ConnectedEpisodes(RigEpisodes):
@@ -69,6 +36,7 @@ class ConnectedEpisodes(RigEpisodes):
         self._estimator = Estimator(system)  # compiled now, while nothing is armed
         self._is_crossed = bound(_is_crossed, self.fence, self._estimator.ahead)
         self._idle = [0.0] * system.action_count
+        self._calming = calming_rule(system, self.fence)
 
     def run(self, policy: Policy, seconds: float, enough_s: float) -> Outcome:
         """From rest, decide each tick as the daemon does, until at the goal for `enough_s`."""
@@ -120,10 +88,8 @@ class ConnectedEpisodes(RigEpisodes):
     def _settle(self) -> None:
         until = self.session.ticks + SETTLING_S / self.system.tick_s
         ahead = self._estimator.ahead
-        while self.session.ticks < until and not is_at_rest(self.system, ahead):
-            if (action := calming_action(self.system, self.fence, ahead)) is None:
-                break
-            self._tick([action])
+        while self._calming and self.session.ticks < until and not is_at_rest(self.system, ahead):
+            self._tick(self._calming(ahead))
 
     def _sense(self) -> None:
         sample = self.session.read()

@@ -1,5 +1,6 @@
 """Episodes and their returns. One that was cut off is not one that ended."""
 
+import math
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -40,3 +41,11 @@ def returns(rewards: Floats, gamma: float, tail: float) -> Floats:
     G = np.array(rewards, dtype=float)
     _accumulate(G, float(gamma), float(tail))
     return G
+
+
+def steady_tail(rewards: Floats, gamma: float) -> float:
+    """The value after a cut, if things went on as they did over the last half horizon."""
+    if gamma >= 1.0:
+        return 0.0
+    recent = rewards[-math.ceil(0.5 / (1.0 - gamma)) :]
+    return float(recent.mean()) / (1.0 - gamma)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from controller.episodes.blind import TYPICAL_GAIN
 from controller.value.scales import reward_range, space_of
 from sim.jit import Floats, inline
 from sim.mechanics import wrap
@@ -13,7 +14,6 @@ from sim.system import System
 TRAVEL_USED = 0.9
 RANGE_USED = 1.5  # of the task's extent
 BRAKING_TRUSTED = 0.7
-GUESSED_BRAKING = 15.0  # limits a second², for a rig with no model
 
 
 class Fence(NamedTuple):
@@ -35,7 +35,7 @@ def fence_of(system: System) -> Fence:
         system.periodic.astype(float),
         speed=axes if carried else 0,
         reaction_s=system.model.delay_s + system.tick_s,
-        braking=float(gain or GUESSED_BRAKING * limit),
+        braking=float(gain or TYPICAL_GAIN * limit),
         penalty=min(reward_range(system)[0], 0.0) / (1.0 - task.gamma),
     )
 

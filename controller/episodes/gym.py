@@ -1,6 +1,7 @@
 """Any rig as a Gymnasium environment: simulated in this process, or connected and guarded."""
 
 from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,8 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from controller.daemon.session import FaultError, Session
-from controller.episodes.connected import HOST_WAS_LATE, ConnectedEpisodes, system_for
+from controller.episodes.blind import system_for
+from controller.episodes.connected import HOST_WAS_LATE, ConnectedEpisodes
 from controller.episodes.rig import RigEpisodes
 from controller.episodes.simulated import SimulatedEpisodes
 from hardware.errors import SwingupError
@@ -39,22 +41,23 @@ class RigEnv(gymnasium.Env[Floats, Any]):
         else:
             system = rig
         self.system, self.gamma = system, system.task.gamma
-        self.episodes: RigEpisodes
-        with ExitStack() as stack:
-            if connect:
-                session = Session(system.rig, connect, Path(log) if log else None)
-                self.episodes = ConnectedEpisodes(system, stack.enter_context(session), seconds)
-            else:
-                self.episodes = SimulatedEpisodes(system, seconds)
-            self._cleanup = stack.pop_all()
+        self._connect, self._seconds, self._log = connect, seconds, Path(log) if log else None
+        self._cleanup = ExitStack()
         reach = np.where(system.periodic, np.pi, 2.0 * np.array(system.task.extent))
         self.observation_space = gymnasium.spaces.Box(-reach, reach, dtype=np.float64)
         self.action_space = gymnasium.spaces.Box(-1.0, 1.0, (system.action_count,))
         self._reach, self._seen = reach, np.zeros(system.state_count)
-        self._repeats = not connect
         self.spec = EnvSpec(
             ID, ENTRY_POINT, kwargs={"rig": rig, "connect": connect, "seconds": seconds}
         )
+
+    @cached_property
+    def episodes(self) -> RigEpisodes:
+        """Made on first use: Gymnasium's tools build spare copies, and a rig has one driver."""
+        if not self._connect:
+            return SimulatedEpisodes(self.system, self._seconds)
+        session = self._cleanup.enter_context(Session(self.system.rig, self._connect, self._log))
+        return ConnectedEpisodes(self.system, session, self._seconds)
 
     @property
     def spec(self) -> EnvSpec | None:
@@ -65,7 +68,7 @@ class RigEnv(gymnasium.Env[Floats, Any]):
         """`gymnasium.make` sets this too, and can't know that a seed doesn't repeat a real rig."""
         self._spec = spec
         if spec:
-            spec.nondeterministic = not self._repeats
+            spec.nondeterministic = bool(self._connect)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -94,6 +97,7 @@ class RigEnv(gymnasium.Env[Floats, Any]):
         return self._observe(state), reward, terminated, truncated, {}
 
     def close(self) -> None:
+        vars(self).pop("episodes", None)
         self._cleanup.close()
 
     def _observe(self, state: Floats) -> Floats:

@@ -1,10 +1,13 @@
-"""Bringing a connected rig back to rest between episodes, with no model of it."""
+"""Bringing a connected rig back to rest between episodes."""
 
 import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from controller.episodes.blind import has_model
 from controller.episodes.fence import Fence
+from controller.training.train import train
 from sim.jit import Floats, clip
 from sim.system import System
 
@@ -20,18 +23,28 @@ def is_at_rest(system: System, s: Floats) -> bool:
     return bool(np.all(np.abs(away) <= REST * np.array(system.task.extent)))
 
 
-def calming_action(system: System, fence: Fence, s: Floats) -> float | None:
-    """An action that drains the motion, or None for a plant of which too little is known."""
-    extent = system.task.extent
-    if fence.speed:
-        # Moving towards where the pole leans takes energy out of it, at any angle.
+def calming_rule(system: System, fence: Fence) -> Callable[[Floats], Sequence[float]] | None:
+    """From a state to actions that drain the motion; None if too little is known of the plant."""
+    extent, limit = system.task.extent, system.limits[0]
+
+    def move_under_pole(s: Floats) -> list[float]:
+        """Moving towards where the pole leans takes energy out of it, at any angle."""
         lean = float(np.sin(s[system.periodic]).sum())
-        limit = system.limits[0]
         wanted = min(extent[fence.speed], PACE * limit) * (lean / 2 - s[0] / limit)
         rate = min(SPEED_LOOP_RATE, 0.5 / fence.reaction_s)
-        return clip((wanted - s[fence.speed]) * rate / fence.braking, -1.0, 1.0)
-    if system.periodic[0] and (system.state_count, system.action_count) == (2, 1):
+        return [clip((wanted - s[fence.speed]) * rate / fence.braking, -1.0, 1.0)]
+
+    def brake_pole(s: Floats) -> list[float]:
         if math.cos(s[0]) > 0.95 and abs(s[1]) < 0.2 * extent[1]:
-            return math.copysign(TOPPLING, s[0])
-        return clip(-5.0 * s[1] / extent[1], -1.0, 1.0)
-    return None
+            return [math.copysign(TOPPLING, s[0])]
+        return [clip(-5.0 * s[1] / extent[1], -1.0, 1.0)]
+
+    if system.rig.kind == "linear":
+        if not has_model(system):
+            return None
+        regulator = train(system).policy
+        return lambda s: regulator.decide(s)[0]
+    if fence.speed:
+        return move_under_pole
+    is_pendulum = system.periodic[0] and (system.state_count, system.action_count) == (2, 1)
+    return brake_pole if is_pendulum else None
