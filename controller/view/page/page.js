@@ -5,7 +5,9 @@ import { drawingFor } from "./rigs.js";
 
 const TRAIL_S = 0.9;
 const PLAYBACK_LAG_S = 0.06; // ticks come in batches, and are played back evenly
-const PLOT_EVERY_MS = 80;
+const FRAME_MS = 20;
+const LONGEST_REST_MS = 300;
+const PLOT_EVERY_MS = 100;
 const SILENT_MS = 3000;
 const REFUSAL_MS = 6000;
 const COLUMNS = 4;
@@ -25,7 +27,7 @@ const $ = (selector) => document.querySelector(selector);
 let header, status, drawRig, poleEnds;
 let [ticks, plots] = [[], []];
 let refusal = { text: "", until: 0 };
-let [playhead, shownCount, heardAt, framedAt, plottedAt] = [0, 0, 0, 0, 0];
+let [playhead, shownCount, heardAt, askedAt, framedAt, plottedAt] = [0, 0, 0, 0, 0, 0];
 let [fresh, ended] = [false, false];
 
 function setUp(received) {
@@ -127,8 +129,15 @@ function showStatus() {
   $("#aim output").textContent = signed(+$("#target").value, 2) + (TITLES[header.states[0]]?.[1] ?? "");
 }
 
-function frame(now) {
+function askForFrame() {
+  askedAt = performance.now();
   requestAnimationFrame(frame);
+}
+
+function frame(now) {
+  // A slow computer rests between frames, so that Stop is heard at once.
+  const lateMs = now - askedAt - FRAME_MS;
+  setTimeout(askForFrame, Math.min(Math.max(2 * lateMs, 0), LONGEST_REST_MS));
   const elapsed = (now - framedAt) / 1000;
   framedAt = now;
   if (!ticks.length) return;
@@ -186,4 +195,4 @@ on("status", (received) => {
 });
 events.onerror = () => (ended = true);
 setInterval(showStatus, 500);
-requestAnimationFrame(frame);
+askForFrame();

@@ -2,7 +2,8 @@
 
 export const WINDOW_S = 10;
 const MARGIN = { left: 46, right: 12, top: 36, bottom: 22 };
-const theme = getComputedStyle(document.documentElement);
+const POINTS_A_BIN = 6;
+const theme = getComputedStyle(document.body);
 export const colour = (name) => theme.getPropertyValue(`--${name}`);
 
 export const signed = (value, digits) => value.toFixed(digits).replace(/^-(?=[0.]*$)/, "").replace("-", "−");
@@ -12,10 +13,10 @@ export function freshPen(canvas) {
   const { clientWidth: width, clientHeight: height } = canvas;
   const pixels = [width, height].map((size) => Math.round(size * devicePixelRatio));
   if (canvas.width !== pixels[0] || canvas.height !== pixels[1]) [canvas.width, canvas.height] = pixels;
-  const pen = canvas.getContext("2d");
+  const pen = canvas.getContext("2d", { willReadFrequently: true }); // quicker with no GPU
   pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
   pen.clearRect(0, 0, width, height);
-  pen.font = `11px ${getComputedStyle(canvas).fontFamily}`;
+  pen.font = `11px ${theme.fontFamily}`;
   pen.lineJoin = pen.lineCap = "round";
   return { pen, width, height };
 }
@@ -24,6 +25,29 @@ export function freshPen(canvas) {
 function roundUp(size) {
   const power = 10 ** Math.floor(Math.log10(size));
   return power * [1, 2, 5, 10].find((step) => step * power >= size * 0.9999);
+}
+
+/** Runs of [time, value], split where a value is missing or leaps by more than `leap`. */
+function unbroken(ticks, values, leap) {
+  const runs = [];
+  values.forEach((value, i) => {
+    if (value === null) return;
+    const before = values[i - 1] ?? null;
+    if (before === null || Math.abs(value - before) > leap) runs.push([]);
+    runs.at(-1).push([ticks[i].time, value]);
+  });
+  return runs;
+}
+
+/** Each few points' highest and lowest, in order. They look the same, and cost far less to draw. */
+function extremes(points) {
+  const kept = [];
+  for (let i = 0; i < points.length; i += POINTS_A_BIN) {
+    const bin = points.slice(i, i + POINTS_A_BIN).sort((a, b) => a[1] - b[1]);
+    const [top, bottom] = [bin[0], bin.at(-1)];
+    kept.push(...(bottom[1] - top[1] < 1 ? [top] : [top, bottom].sort((a, b) => a[0] - b[0])));
+  }
+  return kept;
 }
 
 export class Plot {
@@ -65,17 +89,18 @@ export class Plot {
 
     const trace = (series) => {
       const [line, area] = [new Path2D(), new Path2D()];
-      series.forEach((value, i) => {
-        const before = series[i - 1] ?? null;
-        if (value === null || before === null || ticks[i - 1].time < now - WINDOW_S) return;
-        if (this.wraps && Math.abs(value - before) > this.most) return;
-        const [x0, x1] = [xOf(ticks[i - 1].time), xOf(ticks[i].time)];
-        line.moveTo(x0, yOf(before));
-        line.lineTo(x1, yOf(value));
-        area.rect(x0, yOf(0), x1 - x0, yOf((before + value) / 2) - yOf(0));
-      });
+      for (const run of unbroken(ticks, series, this.wraps ? this.most : Infinity)) {
+        const points = extremes(run.map(([time, value]) => [xOf(time), yOf(value)]));
+        const path = new Path2D();
+        for (const point of points) path.lineTo(...point);
+        line.addPath(path);
+        path.lineTo(points.at(-1)[0], yOf(0));
+        path.lineTo(points[0][0], yOf(0));
+        area.addPath(path);
+      }
       return { line, area };
     };
+    pen.lineJoin = "bevel";
     if (this.guide && ticks.some(this.guide)) {
       pen.strokeStyle = colour("green");
       pen.stroke(trace(ticks.map(this.guide)).line);

@@ -50,11 +50,9 @@ function pole(pen, ends, tick, trail) {
   });
   pen.globalAlpha = 1;
   const [pivot, tip] = ends(tick);
-  pen.shadowColor = "#f5a52466";
-  pen.shadowBlur = 16;
+  line(pen, "#f5a5241f", 15, pivot, tip);
   line(pen, colour("amber"), 8, pivot, tip);
   disc(pen, "#ffd083", tip, 8);
-  pen.shadowBlur = 0;
   disc(pen, colour("text"), pivot, 7);
   disc(pen, colour("back"), pivot, 3);
 }
