@@ -6,7 +6,7 @@ import numpy as np
 
 from controller.refit.kalman import run_ahead
 from controller.refit.likelihood import Batch, Likelihood, Values, belief_of
-from controller.refit.linear import Steps, fit_linear
+from controller.refit.linear import LinearFit, Steps, fit_linear
 from controller.refit.motion import Flags, Motion
 from controller.refit.physical import FIT_ROWS, PhysicalFit
 from hardware.errors import SwingupError
@@ -82,7 +82,9 @@ def physical_held_out(fit: PhysicalFit) -> Forecasts | None:
     return forecast(fit.plant, values, motion, held)
 
 
-def linear_held_out(motion: Motion, names: tuple[str, ...], timed: bool) -> Forecasts | None:
+def linear_held_out(
+    motion: Motion, whole: LinearFit, names: tuple[str, ...], timed: bool
+) -> Forecasts | None:
     motion = motion.sample(100_000)
     held = held_out_rows(motion) if timed else np.arange(len(motion.time_s)) // 20 % 5 == 2
     used = np.zeros(len(held), dtype=bool)
@@ -92,8 +94,9 @@ def linear_held_out(motion: Motion, names: tuple[str, ...], timed: bool) -> Fore
     except SwingupError:  # too short to spare any
         return None
     horizon, steps = _horizon(motion) if timed else 1, Steps(motion)
-    starts = steps.rows(fit.lag + horizon - 1) - (horizon - 1)
-    starts = starts[held[starts] & held[starts + horizon]]
+    steps.forget(~np.isin(np.arange(len(held)), whole.steps))
+    starts = steps.rows(horizon - 1) - (horizon - 1)
+    starts = starts[held[starts] & held[starts + horizon] & (starts >= fit.lag)]
     starts = starts[:: 1 + len(starts) // MOST_FORECASTS]
     s, slopes = motion.positions[starts], np.nan_to_num(fit.slopes)
     ahead = np.empty((len(starts), horizon, len(names)))

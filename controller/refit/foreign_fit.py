@@ -7,8 +7,10 @@ from controller.refit.physical import PhysicalFit, fit_physical
 from controller.refit.recording import Recording
 from controller.refit.scales import in_si_units
 from hardware.errors import SwingupError
-from sim.mechanics import wrap
+from sim.mechanics import GRAVITY, wrap
 from sim.plants import PLANTS
+
+LEAST_OMEGA2 = 2.0
 
 
 def fit_foreign(recording: Recording, drive_is_known: bool, notes: list[str]) -> PhysicalFit:
@@ -37,6 +39,12 @@ def fit_foreign(recording: Recording, drive_is_known: bool, notes: list[str]) ->
         if stepper.cost_per_row < fit.cost_per_row + 10.0 / len(fit.motion):
             notes.append("The action sets an acceleration, so the drive was taken to be a stepper.")
             fit = stepper
+    if fit.values["omega2"] < LEAST_OMEGA2 and "omega2" not in fit.unidentified:
+        raise SwingupError(
+            f"The best fit is a pole of ω² = {fit.values['omega2']:.2g}, which would be "
+            f"{GRAVITY / fit.values['omega2']:.0f} m long. State the units, as in "
+            "--column time=COLUMN:ms --column x=COLUMN:cm --column theta=COLUMN:deg."
+        )
     if foreign:
         notes.extend(_conventions(fit))
     return fit

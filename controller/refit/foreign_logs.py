@@ -127,7 +127,7 @@ def _clock(
     """Each row's time, and the usual step if it is known in seconds."""
     if column is None:
         return np.arange(len(next(iter(signals.values()))), dtype=float) * (tick_s or 1.0), tick_s
-    stamps = signals["time"] - signals["time"][np.isfinite(signals["time"])][0]
+    stamps = signals["time"] - np.nanmin(signals["time"])
     steps = np.abs(np.diff(stamps[np.isfinite(stamps)]))
     if not np.any(steps > 0):
         raise unplaced(table, f"The time in {column.label} never changes.", ["time"])

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from itertools import chain
@@ -12,7 +13,7 @@ from hardware.errors import SwingupError
 from sim.jit import Floats
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
-_PLAIN = str.maketrans("−–\u00a0\u202f\u2009’", "--   '")
+_PLAIN = str.maketrans("−–’", "--'")
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)")
 _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}(?:[,' ]\d{2,3})*[,' ]\d{3}(?:\.\d*)?"),
@@ -21,9 +22,13 @@ _GROUPED = {
 
 
 def _parse(cell: str, mark: str) -> float | None:
-    text = cell.translate(_PLAIN).strip().removeprefix("'")
+    text = unicodedata.normalize("NFKC", cell).translate(_PLAIN).strip().removeprefix("'")
     if text.casefold() in MISSING:
         return math.nan
+    if (
+        text.endswith("-") or text[0] + text[-1] == "()"
+    ):  # negatives, as accounting formats have them
+        text = "-" + text.strip("()-")
     if _GROUPED[mark].fullmatch(text):
         text = re.sub(r"[,' ]" if mark == "." else r"[.' ]", "", text)
     if clock := _CLOCK.fullmatch(text):

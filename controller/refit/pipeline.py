@@ -70,7 +70,7 @@ def refit(
     elif direct and not physical:
         known = np.isfinite(direct.slopes[:, : len(recording.states)]).all()
         timed = recording.tick_s is not None
-        forecasts = linear_held_out(whole, recording.states, timed) if known else None
+        forecasts = linear_held_out(whole, direct, recording.states, timed) if known else None
     return Refit(_fit_file(recording, physical, direct, forecasts, notes), physical, forecasts)
 
 

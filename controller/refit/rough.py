@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from controller.refit.motion import Motion
 from hardware.errors import SwingupError
@@ -11,6 +12,12 @@ from sim.jit import Floats
 
 MAX_DELAY_S = 0.15
 SMOOTHING_S = 0.02
+
+
+def _without_spikes(readings: Floats) -> Floats:
+    middle = np.median(sliding_window_view(np.pad(readings, 2, "edge"), 5), axis=1)
+    wild = np.abs(readings - middle) > 3.0 * np.quantile(np.abs(np.diff(middle)), 0.99)
+    return np.where(wild, middle, readings)
 
 
 class Smoothed:
@@ -30,7 +37,7 @@ class Smoothed:
             grid = np.arange(time_s[0], time_s[-1], dt)
             if len(grid) > len(reach) + 3 and known.sum() > 3:
                 *carrier, pole = positions[known].T
-                axes = [*carrier, np.unwrap(pole)]
+                axes = map(_without_spikes, [*carrier, np.unwrap(pole)])
                 paths.append(np.array([np.interp(grid, time_s[known], axis) for axis in axes]))
                 self._grids.append((grid, slice(max(origin, first - 200), end)))
         if not paths:
@@ -68,16 +75,17 @@ class Smoothed:
 def regress(target: Floats, *columns: Floats) -> tuple[Floats, float]:
     """Least squares that outliers don't move. Returns the typical residual too."""
     table = np.column_stack(columns)
-    weights = np.ones(len(target))
+    plausible = np.ones(len(target))
     for signal in (target, *columns):
-        usual = 3.0 * np.quantile(np.abs(signal), 0.9) + 1e-12
-        weights = np.minimum(weights, (usual / np.maximum(np.abs(signal), usual)) ** 2 + 1e-6)
+        usual = 3.0 * np.quantile(np.abs(signal[signal != 0.0]), 0.95) if signal.any() else 1.0
+        plausible = np.minimum(plausible, (usual / np.maximum(np.abs(signal), usual)) ** 2)
+    weights = plausible
     for _ in range(4):
         weighted = table.T * weights
         slopes = np.linalg.lstsq(weighted @ table, weighted @ target, rcond=1e-13)[0]
         residuals = np.abs(target - table @ slopes)
         typical = float(np.quantile(residuals, 0.75)) + 1e-12
-        weights = 1.0 / (1.0 + (residuals / (3.0 * typical)) ** 2) ** 2
+        weights = plausible / (1.0 + (residuals / (3.0 * typical)) ** 2) ** 2
     return np.asarray(slopes, dtype=float), typical
 
 

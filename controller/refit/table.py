@@ -91,7 +91,9 @@ class TextTable:
                 f"{path} has {width:,} columns, and a log has at most {MAX_COLUMNS:,}. "
                 "Give each sample a row, and each signal a column."
             )
-        names = self._header(lines[: self._first], usual, width)
+        # Unquoted decimal commas would split each number in two, which only the header can show.
+        pointed = self._delimiter != "," or any("." in cell for row in body for cell in row)
+        names = self._header(lines[: self._first], usual if pointed else 2, width)
         self.headers = (names + [""] * width)[: max(width, min(len(names), self._cells))]
         self.examples = [
             "  ".join(row[i].strip()[:12] for row in body[:3] if i < len(row))
