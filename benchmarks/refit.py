@@ -71,12 +71,10 @@ def accuracy(quick: bool) -> None:
             delays.append(1e3 * report["delay_s"])
     sizes = np.abs(misses)
     print(f"{seeds} logs of 30 s. Misses of A and B, in stated standard errors:")
-    print(
-        f"  RMS {np.sqrt(np.mean(sizes**2)):.2f}, worst {sizes.max():.1f}, {np.mean(sizes < 2):.0%} within 2"
-    )
-    print(
-        f"Unstable pole: RMS {np.sqrt(np.mean(np.square(rates))):.1%}, worst {np.abs(rates).max():.1%}"
-    )
+    print(f"  RMS {np.sqrt(np.mean(sizes**2)):.2f}, worst {sizes.max():.1f}")
+    print(f"  {np.mean(sizes < 2):.0%} are within 2")
+    typical, worst = np.sqrt(np.mean(np.square(rates))), np.abs(rates).max()
+    print(f"Unstable pole: RMS {typical:.1%}, worst {worst:.1%}")
     print(f"Delay: {min(delays):.1f} to {max(delays):.1f} ms")
 
 

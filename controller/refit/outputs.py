@@ -62,7 +62,7 @@ def write_outputs(
                 forecasts,
                 plot,
                 result.report["plant"] or "A and B",
-                fit.plant.angles if fit else (),
+                fit.values["offset.theta"] if fit else None,
             )
             messages.append(f"Drew {plot}.")
         else:

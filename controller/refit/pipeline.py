@@ -216,6 +216,8 @@ def _fit_file(
         states=recording.states,
         physical=physical.model if physical and physical.usable else None,
         linear=linear_model,
-        delay_is_known=report["delay_s"] is not None,
+        # A foreign log with no delay most likely has the action as applied.
+        delay_is_known=report["delay_s"] is not None
+        and (report["delay_s"] > 0.0 or recording.conventional),
         report=report,
     )

@@ -8,15 +8,19 @@ from matplotlib.figure import Figure
 
 from controller.refit.forecast import Forecasts
 from hardware.files import replacing
+from sim.mechanics import wrap
 
 SHOWN_S = 8.0
 MOST_SIGNALS = 6
-UNITS = {"x": " (m)", "theta": " (rad)", "arm": " (rad)"}
+UNITS = {"x": " (m)", "theta": " (rad, 0 is upright)", "arm": " (rad)"}
 MEASURED, PREDICTED = "#33415c", "#e8590c"
 
 
-def draw(forecasts: Forecasts, path: Path, title: str, angles: tuple[str, ...] = ()) -> None:
-    """The liveliest few seconds, with each forecast as a stroke that starts on the measurement."""
+def draw(forecasts: Forecasts, path: Path, title: str, upright: float | None) -> None:
+    """The liveliest few seconds, with each forecast as a stroke that starts on the measurement.
+
+    `upright` is the reading of theta there, for a physical model.
+    """
     motion, starts, horizon = forecasts.motion, forecasts.starts, forecasts.errors.shape[1]
     # Trajectories are laid end to end.
     steps = np.diff(motion.time_s, prepend=0.0)
@@ -37,8 +41,10 @@ def draw(forecasts: Forecasts, path: Path, title: str, angles: tuple[str, ...] =
     ahead = starts[strokes, None] - first + np.arange(horizon + 1)
     for i, name in enumerate(names):
         measured = motion.positions[rows, i].copy()
-        if name in angles:
-            measured[np.isfinite(measured)] = np.unwrap(measured[np.isfinite(measured)])
+        if name == "theta" and upright is not None:
+            measured[np.isfinite(measured)] = np.unwrap(
+                wrap(measured[np.isfinite(measured)] - upright)
+            )
         predicted = measured[ahead] + np.pad(forecasts.errors[strokes, :, i], ((0, 0), (1, 0)))
         measured[1:][steps[rows][1:] <= 0] = np.nan
         axes[i].plot(
@@ -50,7 +56,7 @@ def draw(forecasts: Forecasts, path: Path, title: str, angles: tuple[str, ...] =
             LineCollection(paths, color=PREDICTED, linewidth=1.2, label=label, zorder=3)
         )
         axes[i].plot(time_s[rows][ahead[:, 0]], predicted[:, 0], ".", color=PREDICTED, markersize=5)
-        axes[i].set_ylabel(name + UNITS.get(name, "") * bool(angles))
+        axes[i].set_ylabel(name + UNITS.get(name, "") * (upright is not None))
     axes[-1].step(time_s[rows], motion.actions[rows], where="post", linewidth=0.8)
     axes[-1].set(ylabel="action", xlabel="time (s)")
     axes[0].legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False)
