@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from hardware.schema import Table
@@ -58,3 +60,14 @@ class Plant:
     limited: tuple[str, ...] = ()  # axes that must have a limit
     drive: Literal["dc", "stepper"] = "dc"
     discrete: bool = False  # the equations give the state one tick later
+
+    def poles(self, parameters: Parameters, tick_s: float) -> NDArray[np.complex128]:
+        """The rates of its modes at the goal, in 1/s, with dry friction left out."""
+        p = np.array([0.0 if name == "dry" else parameters[name] for name in self.parameters])
+        a, identity = np.zeros(len(self.actions)), np.eye(len(self.states))
+        rises = [
+            np.subtract(self.equations(s, a, p), self.equations(-s, a, p)) for s in 1e-6 * identity
+        ]
+        slopes = np.nan_to_num(np.transpose(rises) / 2e-6)
+        rates = np.linalg.eigvals((slopes - identity) / tick_s if self.discrete else slopes)
+        return rates.astype(np.complex128)

@@ -19,6 +19,9 @@ from sim.plants import PLANTS
 from sim.plants.user import UserPhysics, unnamed_code_error
 from sim.rigfile import RigFile
 
+# Runge-Kutta diverges once its step times the fastest mode's rate passes 2.8.
+STEP_TIMES_RATE, SLOWEST_RATE, FASTEST_RATE = 1.5, 25.0, 1e4
+
 
 class System:
     def __init__(self, rig: RigFile, model: Model | None = None, task: Task | None = None) -> None:
@@ -95,10 +98,11 @@ class System:
                 step = dynamics.discrete_step(plant.equations, *sizes, len(p))
             else:
                 step = dynamics.runge_kutta_step(plant.equations, *sizes, len(p))
-                max_step_s = 0.06
+                fastest = np.abs(plant.poles(self.model.parameters, self.tick_s)).max()
+                max_step_s = STEP_TIMES_RATE / min(max(fastest, SLOWEST_RATE), FASTEST_RATE)
         weights = np.array(self.task.weights, dtype=float)
         reward = dynamics.compiled_reward(plant.reward, *sizes, len(weights))
-        return Dynamics(step, reward, p, weights, max_step_s)
+        return Dynamics(step, reward, p, weights, float(max_step_s))
 
     def with_parameters(self, **parameters: float) -> "System":
         changed = {"parameters": self.model.parameters | parameters}

@@ -1,30 +1,16 @@
-"""The entry point. Commands import the library only when they run, to keep `--help` quick."""
+"""The entry point. It imports as little as it can, so that `stop` and `--help` are quick."""
 
-import importlib
-import pkgutil
 import sys
-from pathlib import Path
 
-import typer
-
+from controller.cli.shortcut import take_shortcut
 from hardware.errors import SwingupError
-
-app = typer.Typer(
-    help="Swing up and balance a rig from a fitted value function. Start with `swingup demo`.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
-for found in pkgutil.iter_modules([str(Path(__file__).parent)]):
-    module = (
-        importlib.import_module(f"controller.cli.{found.name}") if found.name != "main" else None
-    )
-    if commands := getattr(module, "app", None):
-        app.add_typer(commands)
 
 
 def main() -> None:
     try:
-        app(prog_name="swingup")
+        if not take_shortcut(sys.argv[1:]):
+            from controller.cli.app import app
+
+            app(prog_name="swingup")
     except (SwingupError, OSError) as error:
         sys.exit(f"swingup: {error}")

@@ -21,7 +21,7 @@ from pydantic import ConfigDict
 from hardware.errors import SwingupError
 from hardware.files import check_size
 from sim.jit import inline
-from sim.plant import Equations, Parameters, Physics, Plant, Task
+from sim.plant import Parameters, Physics, Plant, Task
 from sim.plants.declared import Action, State, TaskSettings, declared_task, measured_states
 
 MAX_CODE_BYTES = 1_000_000
@@ -59,16 +59,6 @@ def _checked(path: Path, what: str, attempt: Callable[[], object], shape: tuple[
     if found != shape:
         wanted = f"a tuple of {shape[0]} numbers, one for each state" if shape else "one number"
         raise SwingupError(f"{what} in {path} must return {wanted}.")
-
-
-def _natural_rate(equations: Equations, plant: Plant, p: Parameters, tick_s: float) -> float:
-    """How fast the state moves away from the goal, or swings about it, in 1/s."""
-    a, values = np.zeros(len(plant.actions)), np.array([p[name] for name in plant.parameters])
-    nudges = 1e-6 * np.eye(len(plant.states))
-    rises = [np.subtract(equations(s, a, values), equations(-s, a, values)) for s in nudges]
-    slopes = np.nan_to_num(np.transpose(rises) / 2e-6)
-    poles = np.linalg.eigvals((slopes - nudges * 1e6) / tick_s if plant.discrete else slopes)
-    return float(np.maximum(poles.real, np.abs(poles.imag)).max())
 
 
 def user_plant(
@@ -114,7 +104,8 @@ def user_plant(
     _checked(code, "reward", lambda: module.reward(s, a), ())
 
     def task(p: Parameters, limits: Parameters) -> Task:
-        rate = _natural_rate(equations, compiled, p, tick_s)
+        poles = compiled.poles(p, tick_s)
+        rate = float(np.maximum(poles.real, np.abs(poles.imag)).max())  # of falling, or of swinging
         hold_s = 0.3 / max(rate, 0.3 / (SLOWEST_HOLD_TICKS * tick_s))
         return declared_task(states, settings, hold_s, 60.0 * max(hold_s, tick_s))
 

@@ -113,3 +113,8 @@ def test_dry_friction_holds_against_a_small_action():
 def test_the_pendulum_preset_cannot_lift_itself():
     parameters = load_rig("pendulum").model().parameters
     assert parameters["gain"] < 0.5 * parameters["omega2"]
+
+
+def test_a_light_cart_on_a_geared_motor_is_integrated_stably():
+    system = System(load_rig("cartpole")).with_parameters(gain=40.0, drag=80.0, dry=0.0)
+    assert system.step([0, np.pi, 0, 0], 1.0, 0.24)[2] == pytest.approx(0.5, rel=0.02)

@@ -87,7 +87,6 @@ def trained_and_reopened(name, folder):
     return load_policy(folder / "p.npz")
 
 
-@pytest.mark.xfail(reason="being tuned")
 def test_pendulum_v1(tmp_path):
     assert pendulum_score(trained_and_reopened("gym-pendulum", tmp_path).act) >= -133.5
 
