@@ -38,8 +38,8 @@ class LinesRig:
         self._tick = 0
         self._wraps_s = self._speed = self._taken_at = self._sent_at_s = 0.0
         self._steps_s: deque[float] = deque(maxlen=16)
-        self._armed = self._driven = self._closed = False
-        self._answered = True
+        self._armed = self._driven = False
+        self._answered_tick = 0
         self._fault: Fault | None = None
         self._fences: list[tuple[int, Fence]] = []
         try:
@@ -50,7 +50,8 @@ class LinesRig:
             self.echo_ticks = min(self._echo(action) for action in (-PROBE, PROBE, -PROBE))
             self._echo(0.0)
         except BaseException:
-            self.disarm()
+            with suppress(LinkError):
+                self._send(0.0)
             raise
         # `applied` may be of the tick just ended, and then it is a tick behind the motor.
         self.delay_ticks = self.echo_ticks - 1
@@ -164,15 +165,15 @@ class LinesRig:
         while not self._take(self._receive(), every_line):
             if time.monotonic() > deadline:
                 raise LinkError(f"{self._link.address} stopped printing. {self._link.advice}")
-        self._answered = False
 
     def _send(self, action: float) -> None:
-        self._answered = True
+        # To a board that waits for each answer, a second one answers its next line.
+        self._answered_tick = self._tick + (self._answered_tick >= self._tick)
         self._link.send(self._format.answer(action))
 
     def read(self) -> Sample:
-        if not self._answered and not self._armed:
-            self.write(())
+        if not self._armed:
+            self._idle()
         previous_s = self._row[0]
         self._next()
         row = self._row
@@ -187,17 +188,23 @@ class LinesRig:
         return Sample(self._tick, row[0], tuple(row[1:-1]), (row[-1],), self._armed, self._fault)
 
     def _latch(self, code: int) -> None:
-        self._armed, self._fault = False, protocol.FAULTS[code]
+        self.disarm()
+        self._fault = protocol.FAULTS[code]
 
     def write(self, action: Sequence[float]) -> None:
         late = time.monotonic() - self._taken_at > MAX_TIMEOUT_S + self._spec.tick_s
         if self._armed and self._driven and late:
             self._latch(protocol.COMMAND_TIMEOUT)
-        try:
-            self._send(clipped(action[0]) if self._armed else self._safe_action())
-        except SwingupError:
+        if not self._armed:
+            self._idle()
+            return
+        if not math.isfinite(action[0]):
             self.disarm()
-            raise
+        self._send(clipped(action[0]))
+
+    def _idle(self) -> None:
+        if self._answered_tick < self._tick:
+            self._send(self._safe_action())
 
     def _safe_action(self) -> float:
         """Zero acceleration would leave a stepper running."""
@@ -209,16 +216,17 @@ class LinesRig:
         """The board's own firmware homes and zeroes it."""
 
     def arm(self) -> None:
-        if not self._answered:
-            self._send(self._safe_action())
+        if self._answered_tick > self._tick:
+            self._next()
+        self._idle()
         limits = enumerate((axis.limit for axis in self._spec.axes), start=1)
         self._fences = [(column, Fence(TRAVEL_USED * limit)) for column, limit in limits if limit]
         self._armed, self._fault = True, None
         self._driven = False  # until the next sample
 
     def disarm(self) -> None:
-        self._armed = False
-        if not self._closed:
+        if self._armed:
+            self._armed = False
             with suppress(LinkError):
                 self._send(self._safe_action())
 
@@ -227,5 +235,4 @@ class LinesRig:
 
     def close(self) -> None:
         self.disarm()
-        self._closed = True
         self._link.close()

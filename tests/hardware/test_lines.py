@@ -167,6 +167,19 @@ def test_the_limit_and_a_stall_of_the_host_are_latched():
         assert (last.fault.name, last.applied) == ("command_timeout", (0.0,))
 
 
+def test_disarming_does_not_put_a_waiting_board_out_of_step():
+    rig = load_rig("cartpole")
+    with simulated(rig, lines=True) as address, closing(connect(rig.spec, address)) as up:
+        for _ in range(5):
+            up.arm()
+            samples = [drive(up, k / 100, 1)[0] for k in range(3, 13)]
+            assert [s.applied[0] for s in samples[1:]] == pytest.approx(
+                [k / 100 for k in range(3, 12)], abs=1e-4
+            )
+            up.disarm()
+            up.disarm()
+
+
 def test_a_second_host_is_refused():
     with served(OwnBoard()) as address, closing(connect(rig_with().spec, address)):  # noqa: SIM117
         with pytest.raises(LinkError, match="another program"):
