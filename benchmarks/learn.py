@@ -44,6 +44,8 @@ def learn_one(rig, real_time):
         done = swingup("learn", rig.kind, "--connect", board.address, "--json", cwd=folder)
         wall_s = time.perf_counter() - start
     said, seen = json.loads(done.stdout or "{}"), board.verdict()
+    for key in ("probing_s", "motor_s"):  # an onlooker misses long pauses while armed
+        seen[key] = max(seen[key], said.get(key, 0.0))
     won = said.get("balanced", False) and seen["held_s"] >= HOLD_S
     late = won and seen["motor_s"] > MOTOR_S
     return seen | {

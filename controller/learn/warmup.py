@@ -5,7 +5,6 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from controller.policy.policy import Policy
 from controller.solvers import spline
@@ -18,8 +17,8 @@ from sim.system import System
 def warming_up(kind: str) -> Iterator["subprocess.Popen[bytes]"]:
     """It only fills the cache on disk, so nothing depends on how it ends."""
     with subprocess.Popen(
-        [sys.executable, "-m", __name__, kind],
-        cwd=Path(__file__).parents[2],
+        [sys.executable, "-P", "-m", __name__, kind],
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
