@@ -10,13 +10,13 @@ import math
 import numpy as np
 from daemon_tools import workshop
 
+from controller.daemon.progress import SETTLING_S
 from controller.daemon.run import run
 from hardware.errors import SwingupError
 from sim.board_truth import read_truth
 from sim.serve import simulator
 
 HELD_S = 3.0
-SETTLING_S = 1.5
 
 
 def main() -> None:
@@ -32,7 +32,9 @@ def main() -> None:
         for seed in range(options.seeds):
             with simulator(options.rig, lockstep=True, seed=seed, truth=truth_path) as address:
                 try:
-                    balanced = run(policy, address, options.seconds, folder, quiet=True).outcome[0]
+                    balanced = run(
+                        policy, address, options.seconds, folder, quiet=True
+                    ).outcome.balanced
                 except SwingupError as error:
                     balanced = False
                     print(f"seed {seed}: {error}")

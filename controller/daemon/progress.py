@@ -8,12 +8,13 @@ from typing import NamedTuple
 from sim.system import System
 
 HOLD_S = 1.0  # at the goal for this long is balanced, and not just passing through
+SETTLING_S = 1.5
 
 
 class Outcome(NamedTuple):
     balanced: bool  # at the goal through the last HOLD_S, or through all of a shorter run
     swing_up_s: float | None  # from arming until the first stay at the goal that lasted
-    wobble_deg: float | None  # the estimated angle's RMS, from half a horizon into each stay
+    wobble_deg: float | None  # the estimated angle's RMS, from SETTLING_S into each stay
     falls: int  # lasting stays that ended
     seconds: float  # of the board's time, under the policy
 
@@ -26,7 +27,7 @@ class Progress:
         self._bounds = [(i, bound) for i, bound in enumerate(task.tolerance) if bound < math.inf]
         self._angle = next((i for i, wraps in enumerate(system.periodic) if wraps), None)
         self._hold_ticks = max(round(HOLD_S / system.tick_s), 1)
-        self._settle_ticks = 0.5 * task.horizon_s / system.tick_s
+        self._settle_ticks = SETTLING_S / system.tick_s
         self.ticks = self.ticks_up = 0
         self._arrival: int | None = None
         self._falls = self._settled = 0
