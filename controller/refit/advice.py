@@ -51,7 +51,7 @@ def advice_for(recording: Recording, report: Report, direct: LinearFit | None) -
     else:
         undriven = False
         cause = (
-            "The motion shows too little of it. Record wider motion, with random steps or dither "
+            "The motion shows too little of it. Record a swing-up, or random steps or dither "
             "added to the action (`swingup run --dither 0.1`)."
         )
     if undriven:

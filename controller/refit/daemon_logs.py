@@ -21,7 +21,16 @@ def recording_of(log: Log, named: RigFile | None) -> Recording:
             "Leave out --rig: the log carries its own."
         )
     runs = trajectories_of(log)
-    return Recording(plant, plant.states, plant.actions, rig.tick_s, runs, rig, conventional=True)
+    return Recording(
+        plant,
+        plant.states,
+        plant.actions,
+        rig.tick_s,
+        runs,
+        rig,
+        conventional=True,
+        least_delay_ticks=log.delay_ticks,
+    )
 
 
 def trajectories_of(log: Log) -> list[Trajectory]:

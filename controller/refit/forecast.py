@@ -90,7 +90,7 @@ def linear_held_out(
     used = np.zeros(len(held), dtype=bool)
     used[motion.rows] = True
     try:
-        fit = fit_linear(motion, used & ~held)
+        fit = fit_linear(motion, whole.lag, used & ~held)
     except SwingupError:  # too short to spare any
         return None
     horizon, steps = _horizon(motion) if timed else 1, Steps(motion)

@@ -94,6 +94,7 @@ def read_foreign(
         tick_s,
         trajectories,
         conventional=exported,
+        least_delay_ticks=echo,
         unstated=frozenset(
             n for n, column in shown.items() if column.size is None and not exported
         ),

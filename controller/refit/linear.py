@@ -24,6 +24,7 @@ class LinearFit:
     process_noise: Floats
     sensor_noise: Floats
     lag: int  # the delay, in ticks
+    lag_is_doubtful: bool
     white: bool  # whether nothing else that was recorded helps to predict the residuals
     steps: Ints  # the rows k whose step to k + 1 was used
     left_out: int
@@ -78,13 +79,16 @@ def _log_variances(inputs: Floats, targets: Floats) -> Floats:
     return np.asarray(np.log(np.var(_residuals(inputs, targets), axis=0) + floor))
 
 
-def _best_lag(steps: Steps) -> int:
-    most = int(min(MAX_LAG_TICKS, np.median(steps.history[steps.history >= 0]) // 2))
+def _best_lag(steps: Steps, expected: int) -> tuple[int, bool]:
+    """The expected lag, unless another is clearly better, and whether some other is as good."""
+    most = int(min(MAX_LAG_TICKS + expected, np.median(steps.history[steps.history >= 0]) // 2))
     rows = steps.rows(most, SEARCH_ROWS)
     targets = steps.s[rows + 1]
-    costs = [_log_variances(steps.inputs(rows, lag), targets).sum() for lag in range(most + 1)]
-    best = int(np.argmin(costs))
-    return best if len(rows) * (costs[0] - costs[best]) > 25.0 + 2 * targets.shape[1] else 0
+    costs = len(rows) * np.array(
+        [_log_variances(steps.inputs(rows, lag), targets).sum() for lag in range(most + 1)]
+    )
+    close = np.flatnonzero(costs < costs.min() + 25.0 + 2 * targets.shape[1])
+    return int(close[np.argmin(np.abs(close - expected))]), len(close) > 1
 
 
 def _leave_out_resets(steps: Steps, lag: int) -> int:
@@ -114,7 +118,21 @@ def _is_white(steps: Steps, lag: int) -> bool:
     gains = _log_variances(inputs, targets) - _log_variances(np.hstack([inputs, extras]), targets)
     count = extras.shape[1]
     by_chance = (count + 7.0 * math.sqrt(2 * count)) / (len(rows) - count - inputs.shape[1])
-    return bool(np.all(gains < max(by_chance, 0.002)))
+    return all(
+        gain < max(by_chance, 0.002) or _is_rounding(inputs, targets, i)
+        for i, gain in enumerate(gains)
+    )
+
+
+def _is_rounding(inputs: Floats, targets: Floats, state: int) -> bool:
+    """Whether a state's residuals are only its last decimal, and too small to bias anything."""
+    values = targets[:, [state]]
+    exact = (
+        k for k in range(10) if np.allclose(values, values.round(k), rtol=0, atol=10.0 ** -(k + 3))
+    )
+    rounding = 100.0 ** -next(exact, 16) / 12
+    own = np.var(_residuals(np.delete(inputs, state, axis=1), inputs[:, [state]]))
+    return bool(np.var(_residuals(inputs, values)) < 6.0 * rounding and rounding < 1e-3 * own)
 
 
 def _instrumented(gram: Floats, n: int, inputs: int) -> Floats:
@@ -174,7 +192,7 @@ def _dependent(inputs: Floats) -> tuple[Flags, Flags]:
     return constant, np.array(left) < 1e-9
 
 
-def fit_linear(motion: Motion, counted: Flags | None = None) -> LinearFit:
+def fit_linear(motion: Motion, expected_lag: int = 0, counted: Flags | None = None) -> LinearFit:
     """`motion.positions` holds whole states. Only steps from rows that `counted` marks are used."""
     steps = Steps(motion)
     if counted is not None:
@@ -185,7 +203,7 @@ def fit_linear(motion: Motion, counted: Flags | None = None) -> LinearFit:
             f"The logs have {found} steps of one tick, and {n} states need at least "
             f"{3 * (inputs + 1)}. Record for longer, at a steady rate."
         )
-    lag = _best_lag(steps)
+    lag, lag_is_doubtful = _best_lag(steps, expected_lag)
     left_out = _leave_out_resets(steps, lag)
     white = _is_white(steps, lag)
     depth = 0 if white else int(np.clip(np.median(steps.history) // 8, 1, 4))
@@ -210,6 +228,10 @@ def fit_linear(motion: Motion, counted: Flags | None = None) -> LinearFit:
     if faint[~constant].any():
         own = np.var(_residuals(sample[:, :n], sample[:, n:]), axis=0)
         tangled |= bool(np.any(faint[n:] & (own < 0.01 * np.var(sample[:, n:], axis=0))))
+    if tangled:  # the instruments' residuals then mean nothing
+        variances = np.var(_residuals(steps.inputs(rows, lag), steps.s[rows + 1]), axis=0)
     slopes[:, constant | faint | tangled] = np.nan
     noise = np.sqrt(variances), np.sqrt(sensors)
-    return LinearFit(slopes, errors, intercept, *noise, lag, white, rows, left_out, tangled)
+    return LinearFit(
+        slopes, errors, intercept, *noise, lag, lag_is_doubtful, white, rows, left_out, tangled
+    )

@@ -101,7 +101,7 @@ def _direct_fit(recording: Recording) -> tuple[LinearFit | None, Motion]:
         return None, Motion.of(runs[:1], 1.0, np.zeros(0))
     whole = Motion.of(runs, recording.tick_s or 1.0, np.zeros(len(recording.states)))
     try:
-        return fit_linear(whole), whole
+        return fit_linear(whole, recording.least_delay_ticks), whole
     except SwingupError:
         if not _has_mechanics(recording):
             raise
@@ -187,7 +187,12 @@ def _fit_file(
         report["linear"] = linear = sections.direct_section(direct, tick_s)
         if direct.left_out:
             notes.append(f"Left out {direct.left_out} steps that look like resets or glitches.")
-        if not direct.white:
+        if direct.lag_is_doubtful and linear["B"] and not recording.conventional:
+            notes.append(
+                f"A delay of {direct.lag} ticks was assumed, though others fit as well, and would "
+                "give another A and B. Record with random dither added to the action."
+            )
+        if not direct.white and linear["A"]:
             notes.append(
                 "Earlier samples help to predict the next, as with noisy sensors, so A and B come "
                 "from instrumental variables. They hold only if the plant is linear."

@@ -20,6 +20,7 @@ class Recording:
     trajectories: list[Trajectory]  # the leading states: the measured ones, or all
     rig: RigFile | None = None  # of the daemon's own logs
     conventional: bool = False  # whether zeros, directions and the clock are the daemon's
+    least_delay_ticks: int = 0  # as the board's link showed
     unstated: frozenset[str] = frozenset()  # signals whose unit nothing states
     labels: dict[str, str] = field(default_factory=dict)  # each signal's column
     notes: list[str] = field(default_factory=list)

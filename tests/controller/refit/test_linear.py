@@ -83,3 +83,17 @@ def test_a_plants_names_do_not_force_its_physics_on_a_linear_system(tmp_path):
 def test_too_few_steps_are_refused(tmp_path):
     with pytest.raises(SwingupError, match="need at least 18"):
         refit([write(tmp_path / "a.csv", runs=1, ticks=10)], columns=FLAGS)
+
+
+def test_a_state_that_is_exact_but_rounded_needs_no_instruments(tmp_path):
+    random, s, rows = np.random.default_rng(2), np.zeros(2), []
+    for a in random.normal(0, 1, 3000):
+        rows.append([*s, a])
+        s = np.array(
+            [s[0] + 0.1 * s[1], -0.1 * s[0] + 0.9 * s[1] + 0.1 * a + random.normal(0, 0.01)]
+        )
+    np.savetxt(tmp_path / "a.csv", rows, fmt="%.5f", header="p q u")
+    report = refit([tmp_path / "a.csv"], columns=["p=p", "q=q"]).report
+    assert report["linear"]["method"] == "least squares"
+    assert np.ravel(report["linear"]["B"]) == pytest.approx([0.0, 0.1], abs=1e-3)
+    assert report["delay_s"] is None  # there is no clock
