@@ -113,7 +113,7 @@ class Session:
             return
         try:
             self._answer_idly()
-            self.log.flush()
+            self.log.hand_over()
             with self.waiting():
                 self.rig.prepare()
             self.use_model(self._model)

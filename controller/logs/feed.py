@@ -79,7 +79,7 @@ class Feed:
 
     def wait_ready(self) -> str:
         """Wait for the helper's next `announce`, or raise its reason for failing."""
-        self._drain(START_TIMEOUT_S)
+        self.drain(START_TIMEOUT_S)
         if not self.failure and select.select([self._replies], [], [], START_TIMEOUT_S)[0]:
             reply = self._replies.readline().decode().strip("\n")
             if reply.startswith(_READY):
@@ -105,7 +105,7 @@ class Feed:
 
     def close(self, timeout_s: float) -> None:
         """Hand over the backlog and wait for the helper to finish."""
-        self._drain(timeout_s)
+        self.drain(timeout_s)
         self._pipe.close()
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(0 if self._backlog else timeout_s)
@@ -113,7 +113,8 @@ class Feed:
             self.abandon("stalled" if self._process.returncode is None else "died")
         self._replies.close()
 
-    def _drain(self, timeout_s: float) -> None:
+    def drain(self, timeout_s: float) -> None:
+        """Hand over the backlog, unless the helper takes nothing for `timeout_s`."""
         while self._backlog and not self.failure:
             if not select.select([], [self._pipe], [], timeout_s)[1]:
                 return

@@ -1,6 +1,7 @@
 """The daemon's side of logging: it batches ticks, rotates files and replaces a dead logger."""
 
 import json
+import math
 import os
 import re
 import secrets
@@ -19,7 +20,7 @@ DEFAULT_FOLDER = Path("swingup-logs")
 BATCH_S = 0.02
 MAX_BACKLOG_BYTES = 32_000_000
 STALL_S = 2.0
-CLOSE_TIMEOUT_S = 5.0
+HAND_OVER_S, CLOSE_TIMEOUT_S = 0.5, 5.0
 FIRST_RETRY_S, LAST_RETRY_S = 1.0, 60.0
 MCAP_BYTES_A_TICK = 51  # the message's own header, and its entry in the index
 
@@ -52,7 +53,7 @@ def new_log_path(wanted: Path | None, rig_name: str) -> Path:
 
 
 class LogWriter:
-    """Only `open`, `sync` and `close` wait for the logger."""
+    """Only `open`, `hand_over`, `sync` and `close` wait for the logger."""
 
     def __init__(self, path: Path | None, rig: RigFile, rotation: Rotation | None = None) -> None:
         self.path = new_log_path(path, rig.name)
@@ -68,7 +69,8 @@ class LogWriter:
         self._policy = b""
         self._time_s = 0.0
         self._part_number = self._part_ticks = self._lost_ticks = 0
-        self._due = self._progress = time.perf_counter()
+        self._due = 0.0
+        self._stuck_since = math.inf
         self._retry_at: float | None = None
         self._retry_s = FIRST_RETRY_S
         self._feed = Feed("controller.logs.logger", "logger")
@@ -82,7 +84,7 @@ class LogWriter:
     @property
     def problem(self) -> str | None:
         """What is wrong with logging, or has been."""
-        if self._feed.backlog_bytes and time.perf_counter() - self._progress > STALL_S:
+        if time.perf_counter() - self._stuck_since > STALL_S:
             return self.failure or "The logger has stalled. Check the disk."
         return self.failure
 
@@ -109,15 +111,19 @@ class LogWriter:
         now = time.perf_counter()
         self._due = now + BATCH_S
         self._send_ticks()
-        if self._feed.pump():
-            self._progress = now
-        elif self._feed.backlog_bytes > MAX_BACKLOG_BYTES + len(self._policy):
+        self._stuck_since = math.inf if self._feed.pump() else min(self._stuck_since, now)
+        if self._feed.backlog_bytes > MAX_BACKLOG_BYTES + 2 * len(self._policy):
             self._feed.abandon("fell too far behind")
         part_bytes = self._part_ticks * (self.layout.record.size + MCAP_BYTES_A_TICK)
         if self._feed.failure:
             self._recover(now)
         elif part_bytes >= self._rotation.part_mb * 1e6:
             self._start_part()
+
+    def hand_over(self) -> None:
+        """Before arming: get the policy, which may be large, out of the way of the ticks."""
+        self.flush()
+        self._feed.drain(HAND_OVER_S)
 
     def sync(self) -> Path:
         """Wait until the file, which is returned, holds every tick so far. Not while armed."""
@@ -157,7 +163,6 @@ class LogWriter:
                 self._feed = Feed("controller.logs.logger", "logger")
             except OSError:
                 return
-            self._progress = now
             self._start_part()
             lost, self._lost_ticks = self._lost_ticks, 0
             self.event("gap", f"At least {lost} ticks were lost. {self.failure}", ticks=lost)

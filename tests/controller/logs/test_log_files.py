@@ -177,3 +177,19 @@ def test_a_dead_or_stuck_logger_is_reported_and_replaced(tmp_path, monkeypatch, 
     resumed = read_log(log.parts[1])
     assert resumed.events[0].name == "gap"
     assert resumed["tick"][-1] == tick + 1
+
+
+def test_a_stall_is_the_loggers_and_not_a_pause_of_the_loop(tmp_path, monkeypatch):
+    monkeypatch.setattr(writing, "STALL_S", 0.0)
+    log = opened(tmp_path / "run.mcap")
+    os.kill(log._feed._process.pid, signal.SIGSTOP)
+    log.policy(bytes(3_000_000), {})
+    assert log.problem is None
+    log.flush()
+    log.flush()
+    assert "stalled" in log.problem
+    os.kill(log._feed._process.pid, signal.SIGCONT)
+    log.sync()
+    log.flush()
+    assert log.problem is None
+    log.close()
