@@ -9,6 +9,7 @@ from typing import Any
 from controller.daemon.loop import Loaded
 from controller.daemon.progress import Outcome
 from controller.daemon.session import Session
+from controller.estimation.estimator import Estimator
 from controller.learn.attempt import HOLD_S, attempt
 from controller.learn.identify import WiringError, describe_model, identify
 from controller.learn.probe import probe
@@ -183,5 +184,7 @@ class _Learner:
         learned.model = learned.log.with_suffix(".model.json")
         FitFile(plant=rig.kind, states=rig.plant.states, physical=model).save(learned.model)
         self.say("Training...")
+        system = System(rig, model)
+        Estimator(system)  # compiles it, while the other process is still at the solver
         self.await_compiler()
-        return train(System(rig, model))
+        return train(system)
