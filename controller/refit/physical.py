@@ -63,6 +63,8 @@ class PhysicalFit:
             value, spread = abs(self.values[name]), self.unknowns[name].spread
             if name in ESSENTIAL:
                 known = error < 0.2 * value
+            elif name == "delay_s":
+                known = error < max(0.15 * value, 0.1 * spread)
             else:  # well above zero, or known to be small
                 known = error < min(0.35 * value, 0.5 * spread) or error < 0.1 * spread
             if not known:
@@ -134,7 +136,7 @@ def fit_physical(
     if len(motion) > FIT_ROWS:
         unknowns = {name: unknowns[name] for name in names}
         whole = Likelihood(plant, motion, with_sites=coarse)
-        values, slope = whole.maximise(values, unknowns, min(3, 1 + 70_000 // len(motion)), 3.0)
+        values, slope = whole.maximise(values, unknowns, min(3, 1 + 40_000 // len(motion)), 3.0)
     fit = PhysicalFit(
         plant,
         motion,
@@ -154,7 +156,7 @@ def fit_physical(
 
 def quick_cost(plant: Plant, motion: Motion) -> float:
     """The negative log-likelihood, for each row, of a short fit to foreign motion."""
-    start = _best(starts_for(plant, motion, {}, foreign=True))
+    start = _best(starts_for(plant, motion, {}, foreign=True, scan_delays=False))
     likelihood = Likelihood(plant, start.motion.sample(SEARCH_ROWS))
     values, _ = likelihood.maximise(start.values, start.unknowns, 8, 0.5)
     return (likelihood.cost(values) + prior_cost(values, start.unknowns)) / len(likelihood.motion)

@@ -30,6 +30,7 @@ class Smoothed:
         reach = np.arange(-math.ceil(3.5 * width), math.ceil(3.5 * width) + 1)
         self._window = np.exp(-0.5 * (reach / width) ** 2)
         self._window /= self._window.sum()
+        self._stride = int(width)  # closer rows would only repeat each other
         self._grids, paths = [], []
         for first, end, origin in motion.spans.tolist():
             time_s, positions = motion.time_s[first:end], motion.positions[first:end]
@@ -59,7 +60,9 @@ class Smoothed:
         ]
 
     def _smooth(self, signals: list[Floats]) -> Floats:
-        return np.concatenate([np.convolve(signal, self._window, "valid") for signal in signals])
+        return np.concatenate(
+            [np.convolve(signal, self._window, "valid")[:: self._stride] for signal in signals]
+        )
 
     def action(self, delay_s: float) -> Floats:
         means = []

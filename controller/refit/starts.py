@@ -29,16 +29,22 @@ class Start(NamedTuple):
 
 
 def starts_for(
-    plant: Plant, motion: Motion, settings: Mapping[str, float], foreign: bool
+    plant: Plant,
+    motion: Motion,
+    settings: Mapping[str, float],
+    foreign: bool,
+    scan_delays: bool = True,
 ) -> list[Start]:
     smoothed = Smoothed(motion.sample(ROUGH_ROWS))
     driven = bool(np.ptp(motion.actions[motion.rows]) > 0.0)
     carried = len(plant.measured) > 1
-    starts = []
+    starts: list[Start] = []
+    # Feedback can mislead the regression about the delay, so one tick is always tried too.
+    delays = {motion.tick_s * driven}
     for upright in uprights(smoothed) if foreign else [0.0]:
-        found = rough_fit(smoothed, upright, None if driven else 0.0)
-        # Feedback can mislead the regression about the delay, and even about the gain's sign.
-        for delay_s in sorted({found.delay_s, motion.tick_s * driven}):
+        if driven and scan_delays and not (carried and starts):
+            delays.add(rough_fit(smoothed, upright).delay_s)
+        for delay_s in sorted(delays):
             rough = rough_fit(smoothed, upright, delay_s)
             push = math.copysign(1.0, rough.gain) if foreign and driven else 1.0
             turn = math.copysign(1.0, rough.lever) if foreign and carried else 1.0
