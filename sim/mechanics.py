@@ -24,7 +24,8 @@ def wrap(angle: Angle) -> Angle:
 @inline
 def after_dry_friction(acceleration: float, speed: float, dry: float) -> float:
     """Coulomb friction that sticks: it takes up to `dry` of what would keep the axis moving."""
-    return acceleration - clip(acceleration + speed / SETTLING_S, -dry, dry)
+    holding = clip(acceleration, -dry, dry)
+    return acceleration - clip(holding + speed / SETTLING_S, -dry, dry)
 
 
 @inline

@@ -42,9 +42,9 @@ def _run(
     copy(s[: len(readings)], readings)
     copy(actions[0], answer)
     whole, late = int(delay_ticks), delay_ticks % 1.0
-    held = 0
+    held, one_tick = 0, len(states[:1])  # a literal 1 would compile `observe` a second time
     for tick in range(len(states) - 1):
-        observe(estimator, answer, readings, answer, 1)
+        observe(estimator, answer, readings, answer, one_tick)
         greedy(rule, estimator.ahead, answer)
         for j in range(len(answer)):
             actions[tick + whole, j] += (1.0 - late) * answer[j]
