@@ -3,6 +3,7 @@
 import gc
 import math
 import os
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -12,7 +13,7 @@ from enum import StrEnum
 from typing import Any
 
 from controller.daemon import drift, systemd
-from controller.daemon.client import PATIENT_S, headline
+from controller.daemon.client import PATIENT_S, PROMPT_S, headline
 from controller.daemon.console import Console
 from controller.daemon.interrupts import Interrupted, Interrupts
 from controller.daemon.loop import Loaded, Loop
@@ -47,7 +48,8 @@ class Daemon:
         self._jobs: deque[tuple[Callable[[], None], Future[None]]] = deque()
         self._waiting_state: State | None = None  # while the loop's thread is away from the loop
         self._asked = Interrupts()
-        self._ended = self._realtime = False
+        self._ended = threading.Event()
+        self._realtime = False
         self._warned: set[str] = set()
         self._said: Fault | None = None
         self.last_outcome = loop.progress.outcome()
@@ -85,7 +87,7 @@ class Daemon:
                 with suppress(SwingupError):  # the run is over, and the drive safe either way
                     session.stop()
         finally:
-            self._ended = True
+            self._ended.set()
             self._refuse_jobs("The daemon has ended.")
 
     def _run(self, ticks: float) -> None:
@@ -138,15 +140,18 @@ class Daemon:
             raise SwingupError("The link is down. Try again once `swingup status` says connected.")
         done: Future[None] = Future()
         self._jobs.append((job, done))
-        if self._ended:
+        if self._ended.is_set():
             self._refuse_jobs("The daemon has ended.")
         done.result(PATIENT_S)
 
     def halt(self, leave: bool) -> None:
         """Stop the motor, even in the middle of homing, and with `leave` end the daemon too."""
-        self._asked.halting = True
         if leave:
             self._asked.leaving = True
+            self._asked.wake()
+            self._ended.wait(PROMPT_S)
+            return
+        self._asked.halting = True
         self._asked.wake()
         with suppress(SwingupError):  # a fault, a lost link or the end has stopped the motor
             self.between_ticks(self._stop)

@@ -156,7 +156,7 @@ def test_a_lost_link_is_regained_and_stays_disarmed(policy, tmp_path):
             running.until(balanced=True, fault=None)
             running.ask("stop", exit=True)
             code, out, _ = running.finish()
-    assert code == 0
+    assert (code, json.loads(out)["balanced"]) == (0, True)
     assert swingup_json("replay", json.loads(out)["log"])["identical"]
 
 
