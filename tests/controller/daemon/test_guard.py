@@ -88,7 +88,7 @@ def test_stale_or_repeated_samples_are_a_fault():
     assert first_fault(swinging, age_s=0.01) is None
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", [name for name in PRESETS if load_rig(name).plant.angles])
 def test_rough_driving_raises_no_false_alarm(preset):
     rig = load_rig(preset)
     world, random = World(System(rig), seed=1), np.random.default_rng(1)

@@ -165,6 +165,7 @@ def test_a_board_that_stays_away_ends_the_daemon(policy, tmp_path):
         simulator("cartpole", lockstep=True) as address,
         daemon("cartpole", policy, address, tmp_path, "--reconnect", 0.1) as running,
     ):
+        running.until(armed=True)
         os.kill(address.pid, signal.SIGKILL)
         code, _, err = running.finish()
     assert code == 1
