@@ -67,7 +67,7 @@ def main(folder):
     for fineness in 1.0, 2.15:
         one, two = (solve_seconds(system, fineness, cores) for cores in (1, 2))
         print(
-            f"{fineness**3:.0f}× the nodes: {one:.2f} s on one core, {two:.2f} s on two: {one / two:.2f} times"
+            f"{fineness**3:.0f}× nodes: {one:.2f} s on 1 core, {two:.2f} s on 2: {one / two:.2f}×"
         )
 
 

@@ -27,7 +27,7 @@ def microseconds(act, states, repeats=5):
 
 
 def nmpc(system):
-    """Multiple shooting one second ahead, on the same equations, warm-started from its last plan."""
+    """Multiple shooting one second ahead, on the same equations, from its last plan."""
     f, problem = symbolic_equations(system.with_parameters(dry=0.0)), casadi.Opti()
     s, a = problem.variable(4, NMPC_STEPS + 1), problem.variable(1, NMPC_STEPS)
     now = problem.parameter(4)
@@ -60,6 +60,6 @@ if __name__ == "__main__":
     # NMPC is timed while balancing only, where its warm start is best.
     planned = microseconds(nmpc(system), states[-300:], 3)
     print(
-        f"swingup {ours:.2f} µs; np.clip(-K @ s, -1, 1) {clipped:.2f} µs: {clipped / ours:.2f} times"
+        f"swingup {ours:.2f} µs; clip(-K @ s, -1, 1) {clipped:.2f} µs: {clipped / ours:.2f} times"
     )
     print(f"NMPC {planned:.0f} µs: {planned / ours:.0f} times")

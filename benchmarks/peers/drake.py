@@ -15,7 +15,6 @@ from pydrake.all import (
     Variable,
 )
 
-
 logging.getLogger("drake").setLevel(logging.WARNING)
 
 

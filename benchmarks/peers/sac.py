@@ -30,6 +30,4 @@ if __name__ == "__main__":
     print(f"SAC, {STEPS:,} steps: {wanted:.1f} in {theirs:.0f} s; {decision_us:.0f} µs a decision")
     system = System(load_rig(RIGS / "gym-pendulum.toml"))
     _, ours, score = cheapest(system, pendulum_score, wanted, FINENESSES)
-    print(
-        f"swingup, given the model: {score:.1f} in {ours * 1e3:.1f} ms: {theirs / ours:,.0f} times faster"
-    )
+    print(f"swingup, with a model: {score:.1f} in {ours * 1e3:.1f} ms: {theirs / ours:,.0f} times")

@@ -1,4 +1,4 @@
-"""All the commands, in the order of a user's first day. Each imports the library when it runs."""
+"""All the commands. Each imports the library when it runs."""
 
 import pkgutil
 from importlib import import_module

@@ -1,5 +1,7 @@
 """The entry point. It imports as little as it can, so that `stop` and `--help` are quick."""
 
+import atexit
+import gc
 import sys
 
 from controller.cli.shortcut import take_shortcut
@@ -7,6 +9,9 @@ from hardware.errors import SwingupError
 
 
 def main() -> None:
+    # Importing Numba makes many objects and little garbage; searching them wastes a fifth of it.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         if not take_shortcut(sys.argv[1:]):
             from controller.cli.app import app
