@@ -47,9 +47,12 @@ class Demo:
 def demonstrate(trained: Trained, seconds: float, page: bool, say: Callable[[str], None]) -> Demo:
     """With `page`, it runs in real time in a browser; otherwise in lockstep, as fast as it can."""
     rig = trained.policy.system.rig
-    say(f"Swinging up a simulated {rig.name}.")
+    dither = 0.02 if rig.kind == "linear" else 0.0  # under linear feedback alone, B can't be seen
+    say(f"Running a simulated {rig.name}.")
     with simulator(rig, lockstep=not page) as address:
-        result = run(trained.policy, address, seconds, page=page, on_page=webbrowser.open)
+        result = run(
+            trained.policy, address, seconds, page=page, dither=dither, on_page=webbrowser.open
+        )
     say("Refitting the model from the log.")
     try:
         return Demo(trained, result, refit(result.logs, rig).report)
