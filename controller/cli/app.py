@@ -1,10 +1,30 @@
-"""All the commands. Each imports the library when it runs."""
-
-import pkgutil
-from importlib import import_module
-from pathlib import Path
+"""All the commands, in the order of a user's first day. Each imports the library when it runs."""
 
 import typer
+
+from controller.cli import (
+    calibrate,
+    control,
+    demo,
+    evaluate,
+    export,
+    firmware,
+    init,
+    keys,
+    learn,
+    ports,
+    refit,
+    replay,
+    report,
+    run,
+    sim,
+    train,
+)
+
+START = demo, init, train, learn
+RIG = sim, firmware, ports, calibrate, keys
+RUN = run, control
+LOGS = refit, evaluate, report, export, replay
 
 app = typer.Typer(
     help="Swing up and balance a rig from a fitted value function. Start with `swingup demo`.",
@@ -12,8 +32,5 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for found in pkgutil.iter_modules([str(Path(__file__).parent)]):
-    if found.name != "app" and (
-        commands := getattr(import_module(f"controller.cli.{found.name}"), "app", None)
-    ):
-        app.add_typer(commands)
+for module in (*START, *RIG, *RUN, *LOGS):
+    app.add_typer(module.app)
