@@ -5,8 +5,7 @@ import statistics
 import subprocess
 from time import perf_counter
 
-from daemon_tools import SWINGUP, daemon, workshop
-
+from benchmarks.daemon_tools import SWINGUP, daemon, workshop
 from controller.daemon.client import ask
 from controller.daemon.run import run
 from controller.logs.reader import read_log

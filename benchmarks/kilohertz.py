@@ -10,9 +10,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from daemon_tools import daemon, workshop
 from selenium import webdriver
 
+from benchmarks.daemon_tools import daemon, workshop
 from controller.daemon.client import ask
 from controller.daemon.realtime import PRIORITY
 from sim.rigfile import PRESETS

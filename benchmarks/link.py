@@ -1,6 +1,6 @@
 """What the hardware layer costs the host each tick, and how fast a lockstep simulator runs.
 
-    python benchmarks/link.py
+    python -m benchmarks.link
 
 `read` is timed with its sample already waiting, so the figure is work and not waiting.
 """

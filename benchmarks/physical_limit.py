@@ -1,6 +1,6 @@
 """The shortest swing-up that a rig's motor and rail allow, by direct collocation in CasADi.
 
-    python benchmarks/physical_limit.py [RIG...]
+    python -m benchmarks.physical_limit [RIG...]
 
 The pole counts as up from when it enters the task's tolerance for good, as in `train` and `run`.
 The optimiser knows the state exactly, has no noise, and may use the whole travel. It finds local

@@ -1,7 +1,7 @@
 """`swingup refit` on the daemon's own logs of balancing: its speed, and how right it is.
 
-python benchmarks/refit.py speed [--quick]
-python benchmarks/refit.py accuracy [--quick]
+python -m benchmarks.refit speed [--quick]
+python -m benchmarks.refit accuracy [--quick]
 """
 
 import argparse
@@ -12,8 +12,8 @@ import time
 from pathlib import Path
 
 import numpy as np
-from daemon_tools import SWINGUP, workshop
 
+from benchmarks.daemon_tools import SWINGUP, workshop
 from controller.daemon.run import run
 from controller.policy.policy import Policy
 from controller.refit.pipeline import refit

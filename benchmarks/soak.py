@@ -11,8 +11,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from daemon_tools import daemon, workshop
-
+from benchmarks.daemon_tools import daemon, workshop
 from controller.daemon.client import ask
 from controller.logs.reader import read_log
 from hardware.errors import SwingupError

@@ -8,8 +8,8 @@ import argparse
 import math
 
 import numpy as np
-from daemon_tools import workshop
 
+from benchmarks.daemon_tools import workshop
 from controller.daemon.progress import SETTLING_S
 from controller.daemon.run import run
 from hardware.errors import SwingupError

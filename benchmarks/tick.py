@@ -12,8 +12,8 @@ from pathlib import Path
 from time import perf_counter
 
 import numpy as np
-from daemon_tools import workshop
 
+from benchmarks.daemon_tools import workshop
 from controller.daemon.loop import balance
 from controller.daemon.run import run
 from controller.daemon.session import Session

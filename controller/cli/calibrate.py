@@ -13,13 +13,14 @@ app = typer.Typer()
 @app.command(rich_help_panel="Rig")
 def calibrate(rig: RigArgument, address: ConnectOption, as_json: JsonOption = False) -> None:
     """Find a rig's signs, ends, zero and dead zone. It moves, at low power."""
+    from controller.daemon.stoppable import stoppable
     from hardware import framed
     from hardware.calibration import calibration_path
     from hardware.connect import connect
     from sim.rigfile import load_rig
 
     spec = load_rig(rig).spec
-    with closing(connect(spec, address)) as connected:
+    with stoppable(spec.name, address, "calibrating"), closing(connect(spec, address)) as connected:
         found = framed.calibrate(connected, lambda step: print(f"{step}...", file=sys.stderr))
     result: dict[str, object] = {"calibrated": True, "round_trip_s": connected.round_trip_s}
     if found is None or not isinstance(connected, framed.FramedRig):

@@ -1,6 +1,5 @@
 """swingup learn"""
 
-import signal
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -28,14 +27,16 @@ def learn(
     as_json: JsonOption = False,
 ) -> None:
     """Probe an unknown rig, fit its model, train, and swing up. The rig moves."""
+    from controller.daemon.stoppable import stoppable
     from controller.learn.learn import learn as learn_rig
     from sim.rigfile import load_rig
 
     def say(text: str) -> None:
         print(text, file=sys.stderr, flush=True)
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop the motor in good order
-    learned = learn_rig(load_rig(rig), address, out, log, attempts, say)
+    rig_file = load_rig(rig)
+    with stoppable(rig_file.name, address, "learning"):
+        learned = learn_rig(rig_file, address, out, log, attempts, say)
     if learned.balanced or as_json:
         show(learned.to_dict(), learned.describe(), as_json)
     if not learned.balanced:

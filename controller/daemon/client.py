@@ -100,7 +100,8 @@ def _connect(channel: socket.socket, path: Path) -> None:
 
 def describe(status: dict[str, Any]) -> str:
     """A status, for people."""
-    timing = status["timing"]
+    if not (timing := status.get("timing")):  # a command other than `run`
+        return f"{status['name']}: {status['state']}, at {status['address']}"
     lines = [
         f"{status['name']}: {headline(status)}",
         f"  rig     {status['rig']} at {status['address']}",

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from controller import load_policy
+from controller.daemon.client import ask, describe
 from controller.learn.learn import learn
 from controller.logs.reader import read_log
 from controller.refit.fitfile import load_model
@@ -135,13 +136,17 @@ def test_the_stop_button_is_final(at_s, out, tmp_path):
     assert out.read_bytes() == b"the user's own"
 
 
-def test_sigterm_stops_the_motor_and_finishes_the_log(out, tmp_path):
+@pytest.mark.parametrize("by", ["SIGTERM", "swingup stop"])
+def test_a_stop_ends_it_with_the_motor_off_and_the_log_finished(by, out, tmp_path):
     with board_for(random_pendulum(2)) as board:
         command = [*SWINGUP, "learn", "pendulum", "--connect", board.address, "--log", "run.mcap"]
         with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
             while process.poll() is None and not any(abs(r[0]) > 0.1 for r in board.history[-9:]):
                 time.sleep(0.001)
-            process.send_signal(signal.SIGTERM)
+            if by == "SIGTERM":
+                process.send_signal(signal.SIGTERM)
+            else:
+                assert describe(ask(None, "stop")).startswith("pendulum: stopping")
             assert "Traceback" not in process.communicate()[1]
     assert process.returncode != 0 and board.history[-1][0] == 0.0
     assert read_log(tmp_path / "run.mcap").complete
