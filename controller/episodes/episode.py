@@ -44,8 +44,8 @@ def returns(rewards: Floats, gamma: float, tail: float) -> Floats:
 
 
 def steady_tail(rewards: Floats, gamma: float) -> float:
-    """The value after a cut, if things went on as they did over the last half horizon."""
+    """The value after a cut, if things went on as they did just before it."""
     if gamma >= 1.0:
         return 0.0
-    recent = rewards[-math.ceil(0.5 / (1.0 - gamma)) :]
+    recent = rewards[-math.ceil(min(0.5 / (1.0 - gamma), len(rewards) / 4)) :]
     return float(recent.mean()) / (1.0 - gamma)

@@ -11,7 +11,7 @@ from sim.dynamics import reward_each
 from sim.jit import Floats, bound
 from sim.system import System
 
-EPISODE_HORIZONS = 3.0
+EPISODE_HORIZONS = 1.2
 
 
 class RigEpisodes:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,7 +10,7 @@ from pydantic import Field, NonNegativeInt, ValidationInfo, field_validator
 from controller.episodes.episode import Episode
 from controller.evaluation import prediction
 from controller.value.features import Features
-from controller.value.scales import FAMILY_NAMES, features_for, usual_family
+from controller.value.scales import FAMILY_NAMES, features_for, space_of, usual_family
 from hardware.errors import SwingupError
 from hardware.schema import Table
 from sim.jit import Floats
@@ -19,6 +18,7 @@ from sim.system import System
 
 TABULAR = ("first-visit", "every-visit", "td0")
 METHODS = (*TABULAR, "gradient-mc", "semi-gradient-td", "least-squares", "replay")
+TABLE_BUDGET, MOST_CELLS = 1e6, 61
 USUAL_STEP = 0.02
 UPDATES = 2_000_000  # the passes are as many as make this, by default
 MAX_UPDATES = 100_000_000
@@ -47,9 +47,9 @@ class Estimate(Table):
             return features_for(system, self.features or usual_family(system), self.order)
         if self.features:
             raise SwingupError(f"{self.method} keeps a table, and takes no features. Remove them.")
-        tiles = features_for(system, "tiles", self.order)
+        cells = min(int(TABLE_BUDGET ** (1 / system.state_count)), MOST_CELLS)
         # An odd number of cells puts the goal in the middle of one.
-        return replace(tiles, copies=1, order=self.order or int(np.max(tiles.order)) | 1)
+        return Features("tiles", space_of(system), self.order or cells | 1)
 
     def fit(self, system: System, episodes: Sequence[Episode]) -> Callable[[Floats], Floats]:
         """The estimated value, as a function of rows of states."""

@@ -15,7 +15,7 @@ from controller.value.features import Features, dot
 from hardware.errors import SwingupError
 from sim.jit import Floats, Ints, kernel
 
-MAX_UNSEEN = 0.15  # the most of a Monte Carlo return's weight that may lie beyond a cut
+MAX_UNSEEN = 0.5  # the most of a Monte Carlo return's weight that may lie beyond a cut
 RIDGE = 1e-6  # of each feature's own weight; tilings depend on each other
 
 
@@ -35,7 +35,7 @@ class Experience:
         self.discounts[ends[[e.terminated for e in episodes]] - 2] = 0.0
 
     def complete_returns(self) -> tuple[Ints, Floats]:
-        """The rows whose return was seen nearly whole, and G at every row."""
+        """The rows whose return was mostly seen, and G at every row."""
         G, first, gamma = np.zeros(len(self.episode)), 0, self.gamma
         seen = np.zeros(len(G), dtype=bool)
         for _, rewards, terminated in self.episodes:

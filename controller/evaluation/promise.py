@@ -23,7 +23,7 @@ from sim.system import System
 from sim.world import Nature
 
 MODEL_RUNS = 40
-WINDOW_HORIZONS = 3.0
+WINDOW_HORIZONS = 1.2
 MAX_WINDOWS, MAX_CALM_WINDOWS = 12, 3
 TOLERANCE = 0.02  # of the whole return: a smaller gap is not worth a refit
 CHANCE = 3.0  # times the usual gap from a model's run to its nearest neighbour

@@ -18,7 +18,7 @@ from sim.jit import Floats, Ints
 from sim.rigfile import RigFile
 from sim.system import System
 
-ROLLOUT_HORIZONS = 4.0
+ROLLOUT_HORIZONS = 1.2
 SETTLING_TICKS = 10  # for the estimate, after arming or a push
 MAX_BRIDGED_S = 0.1  # of skipped samples, over which the last one stands
 MIN_HOLDS = 10

@@ -29,7 +29,7 @@ SAMPLES_PER_FEATURE, FEWEST_SAMPLES, OWN_SAMPLES = 12, 1000, 10_000
 TILE_RIDGE = 0.1
 CELL_SMOOTHING, OWN_SMOOTHING = 0.9, 0.05
 TOLERANCE = 1e-3  # of a typical step's cost
-PATIENCE_HORIZONS, REGRESSOR_HORIZONS = 8.0, 2.0
+PATIENCE_HORIZONS, REGRESSOR_HORIZONS = 8.0, 0.8
 # A linear plant's V is quadratic only where no action saturates, so it is sampled near the goal.
 LINEAR_REACH = 0.05
 REGREED_EVERY = 20

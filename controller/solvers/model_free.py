@@ -39,7 +39,7 @@ class ModelFree(Table):
         "Beyond two states, these methods need far more experience than the defaults give."
     )
     holds: ClassVar[int] = 1  # how many of the task's holds a step lasts
-    horizons: ClassVar[float] = 3.0  # an episode's length
+    horizons: ClassVar[float] = 1.2  # an episode's length
 
     features: Literal["tiles", "fourier", "polynomial"] | None = None
     order: int | None = Field(default=None, ge=1, le=10**6)
@@ -134,7 +134,7 @@ class MonteCarlo(ModelFree):
 class ExploringStarts(MonteCarlo):
     """Only a simulation can start at any state."""
 
-    horizons: ClassVar[float] = 0.5
+    horizons: ClassVar[float] = 0.2
 
     episodes: PositiveInt = 12_000
     epsilon: float = Field(default=0.0, ge=0.0, le=1.0)

@@ -16,7 +16,7 @@ from hardware.errors import SwingupError
 from sim.system import System
 
 TRIAL_RUNS = 10
-PATIENCE_HORIZONS = 4.0
+PATIENCE_HORIZONS = 2.0
 
 
 class Learned(NamedTuple):

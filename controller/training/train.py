@@ -16,6 +16,7 @@ from sim.system import System
 
 Solver = Callable[[System, Progress], ValueFunction]
 
+RETRY_FINENESS = 1.4  # for splines that nearly worked
 # Each one's module in controller.solvers, imported only if it is used, and its class.
 METHODS = {
     "grid": ("grid", "Grid"),
@@ -64,6 +65,9 @@ def train(
         system = stepped(system)
     policy = Policy(system, function)
     trial = try_policy(policy)
+    if solver is spline.solve and trial.reached and not trial.passed:
+        policy = Policy(system, spline.solve(system, progress, fineness=RETRY_FINENESS))
+        trial = try_policy(policy)
     if not trial.passed:
         cause = explain(system, trial)
         if system.rig.kind != "linear" and (advice := getattr(solver, "advice", None)):
