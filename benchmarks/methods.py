@@ -3,7 +3,6 @@
 python -m benchmarks.methods [SEEDS]
 """
 
-import math
 import sys
 import time
 import warnings
@@ -26,14 +25,8 @@ from sim.system import System
 RUNS, FRESH_SEED = 100, 5000
 
 
-def bumps(s):
-    angles, speeds = np.linspace(-math.pi, math.pi, 20, endpoint=False), np.linspace(-18, 18, 15)
-    near_angle = np.exp(10.0 * (np.cos(s[0] - angles) - 1.0))
-    return np.outer(near_angle, np.exp(-(((s[1] - speeds) / 3.0) ** 2))).ravel()
-
-
 def network(seed):
-    return MLPRegressor((48, 48), max_iter=3, warm_start=True, random_state=seed)
+    return MLPRegressor(hidden_layer_sizes=(48, 48), max_iter=3, warm_start=True, random_state=seed)
 
 
 METHODS = {
@@ -43,7 +36,6 @@ METHODS = {
     "fitted, Fourier": lambda seed: Fitted(features="fourier", seed=seed),
     "fitted, degree 2": lambda seed: Fitted(features="polynomial", seed=seed),
     "fitted, degree 4": lambda seed: Fitted(features="polynomial", order=4, seed=seed),
-    "fitted, 300 own bumps": lambda seed: Fitted(features=bumps, samples=4000, seed=seed),
     "fitted, 5 nearest neighbours": lambda seed: Fitted(
         regressor=KNeighborsRegressor(), samples=4000, seed=seed
     ),
@@ -56,19 +48,19 @@ METHODS = {
 
 
 def row(system, name, seeds):
-    trials, seconds, failure = [], [], ""
+    trials, seconds, failures = [], [], set()
     for seed in seeds:
         began = time.process_time()
         try:
             policy = train(system, METHODS[name](seed)).policy
         except SwingupError as error:
-            failure = "diverges" if "diverged" in str(error) else "fails its trial"
+            failures.add("diverges" if "diverged" in str(error) else "fails its trial")
             continue
         seconds.append(time.process_time() - began)
         trials.append(try_policy(policy, [system] * RUNS, FRESH_SEED))
     cells = [name, f"{len(trials)} of {len(seeds)}"]
     if not trials:
-        return [*cells, failure, "", "", "", ""]
+        return [*cells, " or ".join(sorted(failures)), "", "", "", ""]
     up, wobble, effort = np.median([(t.swing_up_s, t.wobble_deg, t.effort) for t in trials], axis=0)
     worst = min(trial.successes for trial in trials)
     figures = f"{up:.2f} s", f"{wobble:.2f}°", f"{effort:.2f}", f"{np.median(seconds):.1f} s"

@@ -19,9 +19,10 @@ from sim.system import System
 TABULAR = ("first-visit", "every-visit", "td0")
 METHODS = (*TABULAR, "gradient-mc", "semi-gradient-td", "least-squares", "replay")
 TABLE_BUDGET, MOST_CELLS = 1e6, 61
-USUAL_STEP = 0.02
-UPDATES = 2_000_000  # the passes are as many as make this, by default
-MAX_UPDATES = 100_000_000
+STEPS = {"first-visit": 0.0, "every-visit": 0.0, "gradient-mc": 0.02}
+# TD carries a value back by one step of an episode in about 1/TD_STEP passes, so it needs many.
+TD_STEP, USUAL_PASSES, USUAL_UPDATES = 0.1, 4000, 20_000_000
+MAX_UPDATES = 1_000_000_000
 
 
 class Estimate(Table):
@@ -55,9 +56,10 @@ class Estimate(Table):
         """The estimated value, as a function of rows of states."""
         features = self._features(system)
         data = prediction.Experience(episodes, features, system.task.gamma)
-        averages = self.method in ("first-visit", "every-visit")
-        step = (0.0 if averages else USUAL_STEP) if self.step is None else self.step
-        passes = self.passes or (math.ceil(UPDATES / len(data.steps)) if step else 1)
+        step = STEPS.get(self.method, TD_STEP) if self.step is None else self.step
+        usual = min(math.ceil(USUAL_UPDATES / len(data.steps)), USUAL_PASSES)
+        averages = self.method in STEPS and (not step or self.method in TABULAR)
+        passes = self.passes or (1 if averages else usual)
         if passes * len(data.steps) > MAX_UPDATES:
             raise SwingupError(f"That is over {MAX_UPDATES:,} updates. Ask for fewer --passes.")
         match self.method:

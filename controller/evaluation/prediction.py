@@ -3,7 +3,8 @@
 A table is the case of one tiling, so each tabular method is its gradient method on that.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import repeat
 
 import numpy as np
 from scipy import sparse
@@ -68,9 +69,12 @@ def _descend(
         nudge(theta, visits, indices[t], values[t], target, step)
 
 
-def _fit(data: Experience, rows: Ints, rewards: Floats, discounts: Floats, step: float) -> Floats:
+def _fit(
+    data: Experience, passes: Iterable[Ints], rewards: Floats, discounts: Floats, step: float
+) -> Floats:
     theta, visits = np.zeros(data.size), np.zeros(data.size)
-    _descend(theta, visits, data.indices, data.values, rows, rewards, discounts, float(step))
+    for rows in passes:
+        _descend(theta, visits, data.indices, data.values, rows, rewards, discounts, float(step))
     return theta
 
 
@@ -80,23 +84,24 @@ def first_visit_mc(data: Experience, step: float = 0.0, passes: int = 1) -> Floa
     """
     rows, G = data.complete_returns()
     _, firsts = np.unique(data.episode[rows] * data.size + data.indices[rows, 0], return_index=True)
-    return _fit(data, np.tile(rows[np.sort(firsts)], passes), G, np.zeros_like(G), step)
+    return _fit(data, repeat(rows[np.sort(firsts)], passes), G, np.zeros_like(G), step)
 
 
 def every_visit_mc(data: Experience, step: float = 0.0, passes: int = 1) -> Floats:
     """θ ← θ + α·(G − V(s))·φ(s) at every visit: gradient Monte Carlo."""
     rows, G = data.complete_returns()
-    return _fit(data, np.tile(rows, passes), G, np.zeros_like(G), step)
+    return _fit(data, repeat(rows, passes), G, np.zeros_like(G), step)
 
 
 def td0(data: Experience, step: float, passes: int = 1) -> Floats:
     """θ ← θ + α·(R + γV(s′) − V(s))·φ(s), in the order that it happened: semi-gradient TD(0)."""
-    return _fit(data, np.tile(data.steps, passes), data.rewards, data.discounts, step)
+    return _fit(data, repeat(data.steps, passes), data.rewards, data.discounts, step)
 
 
 def replay(data: Experience, step: float, passes: int = 1, seed: int = 0) -> Floats:
     """The update of `td0`, on steps drawn at random from all the experience."""
-    rows = np.random.default_rng(seed).choice(data.steps, passes * len(data.steps))
+    random = np.random.default_rng(seed)
+    rows = (random.choice(data.steps, len(data.steps)) for _ in range(passes))
     return _fit(data, rows, data.rewards, data.discounts, step)
 
 

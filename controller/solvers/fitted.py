@@ -25,7 +25,7 @@ from sim.jit import Floats
 from sim.system import System
 
 HELD_OUT = 1000
-SAMPLES_PER_FEATURE, FEWEST_SAMPLES, OWN_SAMPLES = 12, 1000, 10_000
+SAMPLES_PER_FEATURE, USUAL_SAMPLES, LINEAR_SAMPLES = 12, 10_000, 1000
 TILE_RIDGE = 0.1
 CELL_SMOOTHING, OWN_SMOOTHING = 0.9, 0.05
 TOLERANCE = 1e-3  # of a typical step's cost
@@ -137,9 +137,10 @@ class Fitted(Table):
         return backup.draw_kicks(sigma, self.draws or 2 * system.state_count, random)
 
     def _sample_count(self, system: System, features: Features | None, draws: int) -> int:
-        count, width = self.samples or OWN_SAMPLES, system.state_count * draws
+        fewest = LINEAR_SAMPLES if system.rig.kind == "linear" else USUAL_SAMPLES
+        count, width = self.samples or fewest, system.state_count * draws
         if features:
-            count = self.samples or max(SAMPLES_PER_FEATURE * features.size, FEWEST_SAMPLES)
+            count = self.samples or max(SAMPLES_PER_FEATURE * features.size, fewest)
             width += features.active * (1 if features.active == features.size else draws)
         actions = 1 if _is_continuous(system) else backup.action_count(system)
         check_memory(

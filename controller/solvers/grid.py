@@ -24,7 +24,7 @@ from sim.jit import Floats
 from sim.system import System
 
 NODE_BUDGET, FEWEST_NODES, MOST_NODES = 250_000, 9, 201
-TOLERANCE = 0.01  # of a typical step's cost
+TOLERANCE = 1e-3  # of a typical step's cost
 PATIENCE_HORIZONS = 20
 
 
@@ -64,7 +64,7 @@ class Grid(Table):
         corners, size = grid.counts(cells, np.atleast_1d(space.periodic).tolist(), 1)
         check_memory(
             f"A grid of {' × '.join(map(str, nodes))} nodes, with its transitions,",
-            float(size) * (12 * corners * len(kicks) + 16) * (backup.action_count(system) + 2),
+            size * (12 * corners * len(kicks) + 16) * (backup.action_count(system) + 2),
             "Ask for fewer --nodes, or choose --method fitted.",
         )
 

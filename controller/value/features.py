@@ -61,10 +61,15 @@ class Rows(NamedTuple):
     values: Floats
 
 
+def _rounded(count: float) -> str:
+    return f"{count:,.0f}" if count < 10**12 else f"10^{math.log10(count):.0f}"
+
+
 def check_memory(what: str, needed: float, remedy: str, limit: float = MAX_BYTES) -> None:
     if needed > limit:
+        size = f"{needed / 1e9:.2f}" if needed < 1e10 else _rounded(needed // 10**9)
         raise SwingupError(
-            f"{what} would take {needed / 1e9:,.3g} GB, and the limit is {limit / 1e9:g} GB. "
+            f"{what} would take {size} GB, and the limit is {limit / 1e9:g} GB. "
             f"{remedy}"
         )
 
@@ -158,7 +163,7 @@ class Features:
 
     def __post_init__(self) -> None:
         what = f"{_rounded(self.size)} {self.family} features"
-        check_memory(what, 8.0 * self.size, "Ask for a lower order.", MAX_THETA_BYTES)
+        check_memory(what, 8 * self.size, "Ask for a lower order.", MAX_THETA_BYTES)
         if self.active > MAX_ACTIVE:
             raise SwingupError(
                 f"{what} are too many to work out each tick: the limit is {MAX_ACTIVE:,}. "
@@ -213,10 +218,6 @@ class Features:
         layout = self.layout.copy()
         layout[[ACTIONS, LEVELS]] = actions, levels
         return ValueFunction(self.family, layout, theta.flatten(), of_actions=actions > 0)
-
-
-def _rounded(count: int) -> str:
-    return f"{count:,}" if count < 10**12 else f"10^{math.log10(count):.0f}"
 
 
 def action_table(actions: int, levels: int) -> Floats:
