@@ -27,7 +27,7 @@ from sim.system import System
 HELD_OUT = 1000
 SAMPLES_PER_FEATURE, USUAL_SAMPLES, LINEAR_SAMPLES = 12, 10_000, 1000
 TILE_RIDGE = 0.1
-CELL_SMOOTHING, OWN_SMOOTHING = 0.9, 0.05
+SMOOTHING_BY_ORDER, OWN_SMOOTHING = {"polynomial": 0.0, "tiles": 0.9, "fourier": 1.2}, 0.05
 TOLERANCE = 1e-3  # of a typical step's cost
 PATIENCE_HORIZONS, REGRESSOR_HORIZONS = 8.0, 0.8
 # A linear plant's V is quadratic only where no action saturates, so it is sampled near the goal.
@@ -130,8 +130,8 @@ class Fitted(Table):
         if smoothing is None and system.rig.kind != "linear":
             if features is None:
                 smoothing = OWN_SMOOTHING
-            elif features.family != "polynomial":
-                smoothing = CELL_SMOOTHING / int(np.max(features.order))
+            else:
+                smoothing = SMOOTHING_BY_ORDER[features.family] / int(np.max(features.order))
         blur = space_of(system).at(np.full(system.state_count, smoothing or 0.0))
         sigma = np.maximum(backup.noise_over_hold(system), blur)
         return backup.draw_kicks(sigma, self.draws or 2 * system.state_count, random)

@@ -69,8 +69,7 @@ def check_memory(what: str, needed: float, remedy: str, limit: float = MAX_BYTES
     if needed > limit:
         size = f"{needed / 1e9:.2f}" if needed < 1e10 else _rounded(needed // 10**9)
         raise SwingupError(
-            f"{what} would take {size} GB, and the limit is {limit / 1e9:g} GB. "
-            f"{remedy}"
+            f"{what} would take {size} GB, and the limit is {limit / 1e9:g} GB. {remedy}"
         )
 
 
