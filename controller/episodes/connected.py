@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 
+from controller.daemon.guard import STRONG
 from controller.daemon.progress import Outcome, Progress
 from controller.daemon.resumable import ResumableEstimator
 from controller.daemon.session import FaultError, Session
@@ -19,6 +20,7 @@ from sim.system import System
 HOST_WAS_LATE = "command_timeout"  # the one fault that a new episode may clear
 WATCH_TICKS = 5  # to see the speeds
 SETTLING_S = 30.0
+STALL_S, RELEASE_S = 0.4, 0.5
 
 _is_crossed = kernel(is_crossed)
 
@@ -35,6 +37,7 @@ class ConnectedEpisodes(RigEpisodes):
         session.use_model(system.model)
         self._estimator = Estimator(system)  # compiled now, while nothing is armed
         self._is_crossed = bound(_is_crossed, self.fence, self._estimator.ahead)
+        self._position, self._stalled_s = math.nan, 0.0
         self._idle = [0.0] * system.action_count
         self._calming = calming_rule(system, self.fence)
 
@@ -44,7 +47,7 @@ class ConnectedEpisodes(RigEpisodes):
         self._steps_left, tick_s, progress = 0, self.system.tick_s, Progress(self.system)
         while progress.ticks * tick_s < seconds and progress.ticks_up * tick_s < enough_s:
             action, value, rate = policy.decide(self._estimator.ahead)
-            if self._tick(action, rate, value):
+            if self._tick(action, rate, value) or self._stalled_s > STALL_S:
                 progress.ticks_up = 0
                 break
             progress.add(self._estimator.state.tolist(), self.session.step)
@@ -93,6 +96,8 @@ class ConnectedEpisodes(RigEpisodes):
 
     def _sense(self) -> None:
         sample = self.session.read()
+        if sample.positions[0] != self._position:
+            self._position, self._stalled_s = sample.positions[0], 0.0
         self._estimator.update(sample.positions, sample.applied, self.session.step)
 
     def _tick(
@@ -100,6 +105,12 @@ class ConnectedEpisodes(RigEpisodes):
     ) -> bool:
         """Answer the last sample and take the next. Returns whether the fence is crossed."""
         estimator = self._estimator
+        if self.system.periodic[0] and (abs(action[0]) > STRONG or self._stalled_s > STALL_S):
+            # A learner may lean a pendulum on its motor, which the guard would take for a dead
+            # encoder. Let go once: a healthy one then moves, and a dead one still trips the guard.
+            self._stalled_s += self.session.step * self.system.tick_s
+            if STALL_S < self._stalled_s < STALL_S + RELEASE_S:
+                action = self._idle
         estimator.commit(self.session.write(action, estimator.state.tolist(), rate, value))
         self._sense()
         return self._is_crossed(self.fence, estimator.ahead)

@@ -60,10 +60,12 @@ def _long_enough(run: Run, system: System) -> bool:
 def runs_on(policy: Policy, truth: System, count: int, seed: int = 0) -> list[Run]:
     """Noisy rollouts on `truth`, from the usual start."""
     seconds = ROLLOUT_HORIZONS * policy.system.task.horizon_s
-    runs = [
-        Run(run.states, run.actions, np.zeros_like(run.actions), run.hit_stop)
-        for run in rollouts(policy, [truth] * count, seconds, seed)
-    ]
+    runs, delay_ticks = [], round(truth.model.delay_ticks)
+    for run in rollouts(policy, [truth] * count, seconds, seed):
+        # A rollout has the actions in force, which answered earlier states.
+        answers = run.actions.take(np.arange(len(run.states)) + delay_ticks, axis=0, mode="clip")
+        whole = Run(run.states, answers, np.zeros_like(answers), run.hit_stop)
+        runs.append(whole.part(SETTLING_TICKS, len(answers)))
     return [run for run in runs if _long_enough(run, policy.system)]
 
 

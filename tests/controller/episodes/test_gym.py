@@ -13,8 +13,9 @@ from controller.episodes.resting import is_at_rest
 from controller.logs.reader import read_log
 from hardware.errors import SwingupError
 from sim.board_truth import read_truth
-from sim.rigfile import load_rig
+from sim.rigfile import load_rig, rig_from_dict
 from sim.serve import simulator
+from sim.system import System
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -73,6 +74,19 @@ def test_a_connected_rig_conforms_and_never_reaches_a_stop(name, has_model, tmp_
         assert not env.episodes.session.armed
     assert read_truth(tmp_path / "truth.npz").ticks_at_stop == 0
     assert "episode" in {event.name for event in read_log(tmp_path / "gym.mcap").events}
+
+
+def test_leaning_on_the_motor_is_not_a_dead_encoder(tmp_path):
+    data = load_rig("pendulum").to_dict() | {"noise": {}}
+    data["physics"]["pivot_dry_friction_n_m"] = 0.03
+    rig = rig_from_dict(data, "sticky")
+    with (
+        simulator(rig, lockstep=True) as address,
+        closing(RigEnv(System(rig), address, log=tmp_path / "gym.mcap")) as env,
+    ):
+        env.reset()
+        assert not finish(env, [1.0])[1]
+    assert 0 < np.sum(read_log(tmp_path / "gym.mcap")["command"][20:700] == 0.0) < 100
 
 
 def test_a_late_step_truncates_and_the_stop_button_stays_latched(tmp_path):
