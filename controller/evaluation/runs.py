@@ -52,9 +52,14 @@ def episode_of(run: Run, system: System) -> Episode:
     return Episode(run.states[::ticks], rewards, run.crashed)
 
 
-def _long_enough(run: Run, system: System) -> bool:
-    holds = (len(run.states) - 1) * system.tick_s / system.task.hold_s
-    return holds >= (1.001 if run.crashed else MIN_HOLDS)
+def _settled(runs: Sequence[Run], system: System) -> list[Run]:
+    """Those long enough to judge, less their first ticks. A quick crash must still count."""
+    hold_ticks, kept = round(system.task.hold_s / system.tick_s), []
+    for run in runs:
+        spare = len(run.states) - 1 - hold_ticks * (1 if run.crashed else MIN_HOLDS)
+        if spare >= (0 if run.crashed else SETTLING_TICKS):
+            kept.append(run.part(min(spare, SETTLING_TICKS), len(run.states)))
+    return kept
 
 
 def runs_on(policy: Policy, truth: System, count: int, seed: int = 0) -> list[Run]:
@@ -64,9 +69,8 @@ def runs_on(policy: Policy, truth: System, count: int, seed: int = 0) -> list[Ru
     for run in rollouts(policy, [truth] * count, seconds, seed):
         # A rollout has the actions in force, which answered earlier states.
         answers = run.actions.take(np.arange(len(run.states)) + delay_ticks, axis=0, mode="clip")
-        whole = Run(run.states, answers, np.zeros_like(answers), run.hit_stop)
-        runs.append(whole.part(SETTLING_TICKS, len(answers)))
-    return [run for run in runs if _long_enough(run, policy.system)]
+        runs.append(Run(run.states, answers, np.zeros_like(answers), run.hit_stop))
+    return _settled(runs, policy.system)
 
 
 def last_policy(logs: Sequence[Log], rig: RigFile | None) -> Policy:
@@ -104,11 +108,11 @@ def runs_in(log: Log, driven: Mask, system: System) -> list[Run]:
     runs = []
     for stretch in _stretches(log, good):
         ticks = log["tick"][stretch].astype(np.int64)
-        every_tick = np.arange(ticks[0] + SETTLING_TICKS, ticks[-1] + 1)
+        every_tick = np.arange(ticks[0], ticks[-1] + 1)
         rows = stretch[np.searchsorted(ticks, every_tick, side="right") - 1]
         states = log["estimate"][rows].astype(float)
         states[:, 0] -= log["target"][rows]
         actions, dither = (log[name][rows].astype(float) for name in ("requested", "dither"))
         crashed = bool(np.any((crashes > stretch[-1]) & (crashes <= stretch[-1] + 3)))
         runs.append(Run(states, actions, dither, crashed))
-    return [run for run in runs if _long_enough(run, system)]
+    return _settled(runs, system)

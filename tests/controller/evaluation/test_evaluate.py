@@ -55,7 +55,7 @@ def test_a_crash_is_an_end_and_is_flagged(policy, tmp_path):
     log = read_log(record(policy, RIG, 3, tmp_path, faults=["button:2"]))
     assert [run.crashed for run in runs_in(log, rows_driven(log, policy), policy.system)] == [False]
     runaway = policy.system.with_parameters(drag=0.0, gain=60.0)
-    assert all(run.crashed for run in runs_on(policy, runaway, 2))
+    assert [run.crashed for run in runs_on(policy, runaway, 2)] == [True, True]
     crashed = evaluate_rollouts(policy, runaway, count=2).to_dict()
     assert crashed["refit"] and crashed["realised"] < 5 * crashed["promised"]
 
