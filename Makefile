@@ -7,6 +7,7 @@ demo: .venv/has-swingup
 	$(BIN)/swingup demo
 
 test: .venv/has-test
+	$(BIN)/python -m compileall -q controller hardware sim
 	$(BIN)/pytest -q -n 2
 
 lint: .venv/has-test .venv/has-lint
