@@ -46,3 +46,8 @@ class Model(Table):
     @property
     def delay_ticks(self) -> float:
         return round(self.delay_s / self.tick_s, 6)
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether it says nothing of what the actions do, as for a policy learned with no model."""
+        return self.linear is not None and not any(map(any, self.linear.B))

@@ -16,6 +16,10 @@ ConnectOption = Annotated[
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object, and no more.")]
 
 
+def option(panel: str, text: str, metavar: str | None = None) -> object:
+    return typer.Option(help=text, metavar=metavar, rich_help_panel=panel)
+
+
 def show(result: Mapping[str, object], text: str, as_json: bool) -> None:
     """Print a command's result. Progress and warnings belong on stderr."""
     print(json.dumps(result, default=str, allow_nan=False) if as_json else text, flush=True)

@@ -5,16 +5,12 @@ from typing import Annotated
 
 import typer
 
-from controller.cli.common import JsonOption, show
+from controller.cli.common import JsonOption, option, show
 from hardware.errors import SwingupError
 
 app = typer.Typer()
 
 ROLLOUTS, ESTIMATE = "Rollouts, in place of logs", "Estimating the value"
-
-
-def _option(panel: str, text: str, metavar: str | None = None) -> object:
-    return typer.Option(help=text, metavar=metavar, rich_help_panel=panel)
 
 
 @app.command(rich_help_panel="Logs")
@@ -23,7 +19,7 @@ def evaluate(
         list[Path] | None, typer.Argument(metavar="[LOG]...", help="Logs of `swingup run`.")
     ] = None,
     policy: Annotated[
-        Path | None, _option(ROLLOUTS, "The policy to roll out; a log has its own.", "FILE")
+        Path | None, option(ROLLOUTS, "The policy to roll out; a log has its own.", "FILE")
     ] = None,
     rig: Annotated[
         str | None,
@@ -35,27 +31,27 @@ def evaluate(
         ),
     ] = None,
     model: Annotated[
-        Path | None, _option(ROLLOUTS, "Simulate this, from `swingup refit`.", "FILE")
+        Path | None, option(ROLLOUTS, "Simulate this, from `swingup refit`.", "FILE")
     ] = None,
-    rollouts: Annotated[int | None, _option(ROLLOUTS, "How many; by default 12.")] = None,
+    rollouts: Annotated[int | None, option(ROLLOUTS, "How many; by default 12.")] = None,
     method: Annotated[
         str,
-        _option(
+        option(
             ESTIMATE,
             "least-squares, first-visit, every-visit, td0, gradient-mc, semi-gradient-td, replay.",
             "NAME",
         ),
     ] = "least-squares",
     features: Annotated[
-        str | None, _option(ESTIMATE, "tiles, fourier or polynomial.", "NAME")
+        str | None, option(ESTIMATE, "tiles, fourier or polynomial.", "NAME")
     ] = None,
     order: Annotated[
-        int | None, _option(ESTIMATE, "The degree, or the waves or cells along each axis.")
+        int | None, option(ESTIMATE, "The degree, or the waves or cells along each axis.")
     ] = None,
     step: Annotated[
-        float | None, _option(ESTIMATE, "A constant step, which forgets; 0 for a running mean.")
+        float | None, option(ESTIMATE, "A constant step, which forgets; 0 for a running mean.")
     ] = None,
-    passes: Annotated[int | None, _option(ESTIMATE, "Over the experience.")] = None,
+    passes: Annotated[int | None, option(ESTIMATE, "Over the experience.")] = None,
     seed: Annotated[int, typer.Option(help="Of the simulations.")] = 0,
     plot: Annotated[
         Path, typer.Option(metavar="FILE", help="The picture: .png, .svg or .pdf.")

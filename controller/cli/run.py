@@ -5,13 +5,9 @@ from typing import Annotated
 
 import typer
 
-from controller.cli.common import ConnectOption, JsonOption, RigArgument, show
+from controller.cli.common import ConnectOption, JsonOption, RigArgument, option, show
 
 app = typer.Typer()
-
-
-def _option(panel: str, text: str, metavar: str | None = None) -> object:
-    return typer.Option(help=text, metavar=metavar, rich_help_panel=panel)
 
 
 @app.command(rich_help_panel="Run")
@@ -24,29 +20,29 @@ def run(
     ] = None,
     log: Annotated[
         Path | None,
-        _option("Logging", "A new file, or a folder; by default swingup-logs/.", "FILE"),
+        option("Logging", "A new file, or a folder; by default swingup-logs/.", "FILE"),
     ] = None,
-    rotate_mb: Annotated[float, _option("Logging", "Start a new file at this size.")] = 256.0,
+    rotate_mb: Annotated[float, option("Logging", "Start a new file at this size.")] = 256.0,
     keep_logs: Annotated[
-        int | None, _option("Logging", "Delete all but this many of this run's files.")
+        int | None, option("Logging", "Delete all but this many of this run's files.")
     ] = None,
     dither: Annotated[
-        float, _option("Logging", "Add ± this to each action at random, to help `refit`.")
+        float, option("Logging", "Add ± this to each action at random, to help `refit`.")
     ] = 0.0,
-    seed: Annotated[int, _option("Logging", "Of the dither.")] = 0,
-    page: Annotated[bool, _option("Watching", "Serve the live page on this machine.")] = False,
-    page_port: Annotated[int, _option("Watching", "By default any free port.")] = 0,
+    seed: Annotated[int, option("Logging", "Of the dither.")] = 0,
+    page: Annotated[bool, option("Watching", "Serve the live page on this machine.")] = False,
+    page_port: Annotated[int, option("Watching", "By default any free port.")] = 0,
     telemetry: Annotated[
         str | None,
-        _option("Watching", "Publish for PlotJuggler, as on tcp://127.0.0.1:9872.", "ENDPOINT"),
+        option("Watching", "Publish for PlotJuggler, as on tcp://127.0.0.1:9872.", "ENDPOINT"),
     ] = None,
-    arm: Annotated[bool, _option("Service", "With --no-arm, wait for `swingup arm`.")] = True,
+    arm: Annotated[bool, option("Service", "With --no-arm, wait for `swingup arm`.")] = True,
     reconnect: Annotated[
         float | None,
-        _option("Service", "How long to wait for a lost board: 10, or 0 with --seconds.", "S|inf"),
+        option("Service", "How long to wait for a lost board: 10, or 0 with --seconds.", "S|inf"),
     ] = None,
     name: Annotated[
-        str | None, _option("Service", "For `status` and `stop`; by default the rig's.")
+        str | None, option("Service", "For `status` and `stop`; by default the rig's.")
     ] = None,
     as_json: JsonOption = False,
 ) -> None:

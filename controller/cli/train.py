@@ -1,14 +1,12 @@
 """swingup train"""
 
-import signal
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from controller.cli.common import JsonOption, RigArgument, show
+from controller.cli.common import JsonOption, RigArgument, option, show
 from controller.cli.progress import progress_bar
 from hardware.errors import SwingupError
 
@@ -20,10 +18,6 @@ app = typer.Typer()
 
 MODEL, VALUES, FREE = "Model", "Methods grid and fitted", "Methods mc-es, mc and sarsa"
 FEATURES = "Features"
-
-
-def _option(panel: str, text: str, metavar: str | None = None) -> object:
-    return typer.Option(help=text, metavar=metavar, rich_help_panel=panel)
 
 
 @app.command(rich_help_panel="Start")
@@ -38,40 +32,40 @@ def train(
             "for a linear plant, fitted.",
         ),
     ] = None,
-    model: Annotated[Path | None, _option(MODEL, "Use this, from `swingup refit`.", "FILE")] = None,
+    model: Annotated[Path | None, option(MODEL, "Use this, from `swingup refit`.", "FILE")] = None,
     linear: Annotated[
         bool,
         typer.Option("--linear", help="Use A and B, near upright.", rich_help_panel=MODEL),
     ] = False,
     uncertainty: Annotated[
-        float | None, _option(MODEL, "How far each parameter may be from the rig's.", "FRACTION")
+        float | None, option(MODEL, "How far each parameter may be from the rig's.", "FRACTION")
     ] = None,
     features: Annotated[
         str | None,
-        _option(FEATURES, "polynomial, fourier, tiles; for fitted, also your FILE.py.", "NAME"),
+        option(FEATURES, "polynomial, fourier, tiles; for fitted, also your FILE.py.", "NAME"),
     ] = None,
     order: Annotated[
-        int | None, _option(FEATURES, "The degree, or the waves or tiles along each axis.")
+        int | None, option(FEATURES, "The degree, or the waves or tiles along each axis.")
     ] = None,
     nodes: Annotated[
-        str | None, _option(VALUES, "The grid's, along every axis or along each.", "N[,N...]")
+        str | None, option(VALUES, "The grid's, along every axis or along each.", "N[,N...]")
     ] = None,
-    samples: Annotated[int | None, _option(VALUES, "How many states to fit at.")] = None,
-    draws: Annotated[int | None, _option(VALUES, "Next states for each action.")] = None,
+    samples: Annotated[int | None, option(VALUES, "How many states to fit at.")] = None,
+    draws: Annotated[int | None, option(VALUES, "Next states for each action.")] = None,
     smoothing: Annotated[
-        float | None, _option(VALUES, "The least noise to draw, as a share of the range.")
+        float | None, option(VALUES, "The least noise to draw, as a share of the range.")
     ] = None,
-    ridge: Annotated[float | None, _option(VALUES, "The weight of ‖θ‖² in each fit.")] = None,
-    iterations: Annotated[int | None, _option(VALUES, "The most fits to make.")] = None,
-    episodes: Annotated[int | None, _option(FREE, "The most to learn from.")] = None,
-    epsilon: Annotated[float | None, _option(FREE, "The chance of a random action.")] = None,
-    step: Annotated[float | None, _option(FREE, "The step size; 0 for a running mean.")] = None,
-    resume: Annotated[Path | None, _option(FREE, "Start from this policy's Q.", "FILE")] = None,
+    ridge: Annotated[float | None, option(VALUES, "The weight of ‖θ‖² in each fit.")] = None,
+    iterations: Annotated[int | None, option(VALUES, "The most fits to make.")] = None,
+    episodes: Annotated[int | None, option(FREE, "The most to learn from.")] = None,
+    epsilon: Annotated[float | None, option(FREE, "The chance of a random action.")] = None,
+    step: Annotated[float | None, option(FREE, "The step size; 0 for a running mean.")] = None,
+    resume: Annotated[Path | None, option(FREE, "Start from this policy's Q.", "FILE")] = None,
     connect: Annotated[
-        str | None, _option(FREE, "Learn on this rig, with mc or sarsa.", "ADDRESS")
+        str | None, option(FREE, "Learn on this rig, with mc or sarsa.", "ADDRESS")
     ] = None,
     log: Annotated[
-        Path | None, _option(FREE, "With --connect: a new file, or a folder.", "FILE")
+        Path | None, option(FREE, "With --connect: a new file, or a folder.", "FILE")
     ] = None,
     seed: Annotated[int | None, typer.Option(help="For the methods that sample.")] = None,
     as_json: JsonOption = False,
@@ -147,10 +141,11 @@ def _simulated(system: "System", solver: "Solver", out: Path) -> tuple[dict[str,
 def _on_rig(
     system: "System", solver: "Solver", address: str, log: Path | None, out: Path
 ) -> tuple[dict[str, object], str]:
+    from controller.daemon.stoppable import stoppable
     from controller.training.on_rig import learn_on_rig
 
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # an ordinary stop, like Ctrl-C
-    with progress_bar(f"Learning on {system.rig.name}") as progress:
+    name = system.rig.name
+    with stoppable(name, address, "learning"), progress_bar(f"Learning on {name}") as progress:
         learned = learn_on_rig(system, solver, address, log, progress)
     learned.policy.save(out)
     text = (

@@ -52,7 +52,7 @@ class Drift:
 
     @property
     def changed(self) -> bool:
-        return self.level > 1.0
+        return self.level > 1.0 and not self._system.model.is_blind
 
     def add(
         self, state: Sequence[float], applied: Sequence[float], step: int, surprise: float

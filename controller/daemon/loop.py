@@ -6,9 +6,9 @@ from typing import NamedTuple
 from controller.daemon.drift import Drift
 from controller.daemon.progress import Outcome, Progress
 from controller.daemon.realtime import undisturbed
-from controller.daemon.resumable import ResumableEstimator
 from controller.daemon.session import Session
 from controller.daemon.target import Target, shifted
+from controller.estimation.estimator import Estimator
 from controller.policy.policy import Policy
 from hardware.errors import SwingupError
 from hardware.rig import Fault
@@ -29,7 +29,7 @@ class Loaded(NamedTuple):
     @classmethod
     def of(cls, policy: Policy) -> "Loaded":
         # Compile now what the estimator and the drift watch will call.
-        ResumableEstimator(policy.system, 1, 0, 0.0)
+        Estimator(policy.system)
         policy.system.step(policy.system.task.start, 0.0)
         return cls(policy, policy.to_bytes(), policy.system.model.model_dump(mode="json"))
 
@@ -105,10 +105,10 @@ class Loop:
     def _watch_afresh(self) -> None:
         self.drift = Drift(self.policy.system, self.session.rig.echo_ticks, self.session.dead_zone)
 
-    def _new_estimator(self) -> ResumableEstimator:
+    def _new_estimator(self) -> Estimator:
         rig = self.session.rig
         settings = rig.echo_ticks, rig.delay_ticks, self.session.dead_zone
-        return ResumableEstimator(self.policy.system, *settings)
+        return Estimator(self.policy.system, *settings)
 
     def _want_checkpoint(self) -> None:
         self._checkpoint_due = True

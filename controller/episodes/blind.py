@@ -37,8 +37,3 @@ def system_for(rig: RigFile) -> System:
     )
     hold_s = max(round(task.hold_s / rig.tick_s), 1) * rig.tick_s
     return System(rig, model, task.model_copy(update={"hold_s": hold_s}))
-
-
-def has_model(system: System) -> bool:
-    """Whether it says anything of what the actions do."""
-    return system.model.linear is None or bool(np.any(system.model.linear.B))

@@ -6,7 +6,6 @@ from contextlib import suppress
 
 from controller.daemon.guard import STRONG
 from controller.daemon.progress import Outcome, Progress
-from controller.daemon.resumable import ResumableEstimator
 from controller.daemon.session import FaultError, Session
 from controller.episodes.fence import is_crossed
 from controller.episodes.resting import calming_rule, is_at_rest
@@ -65,7 +64,7 @@ class ConnectedEpisodes(RigEpisodes):
             raise FaultError(session.fault)
         session.arm()
         link = session.rig.echo_ticks, session.rig.delay_ticks, session.dead_zone
-        self._estimator = ResumableEstimator(self.system, *link)
+        self._estimator = Estimator(self.system, *link)
         self._sense()
         for _ in range(WATCH_TICKS):
             self._tick(self._idle)

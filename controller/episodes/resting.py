@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from controller.episodes.blind import has_model
 from controller.episodes.fence import Fence
 from controller.training.train import train
 from sim.jit import Floats, clip
@@ -40,7 +39,7 @@ def calming_rule(system: System, fence: Fence) -> Callable[[Floats], Sequence[fl
         return [clip(-5.0 * s[1] / extent[1], -1.0, 1.0)]
 
     if system.rig.kind == "linear":
-        if not has_model(system):
+        if system.model.is_blind:
             return None
         regulator = train(system).policy
         return lambda s: regulator.decide(s)[0]

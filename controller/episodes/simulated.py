@@ -14,7 +14,7 @@ from sim.world import Nature, draw_start, live_one_tick, nature_of
 
 def twin_of(system: System) -> tuple[Nature, Filter]:
     """The daemon cancels the dead zone and the known angle offset, so neither side has them."""
-    estimator = new_filter(system, echo_ticks=1, delay_ticks=0)._replace(dead_zone=0.0, offset=0.0)
+    estimator = new_filter(system, echo_ticks=1, delay_ticks=0, dead_zone=0.0)._replace(offset=0.0)
     return nature_of(system)._replace(dead_zone=0.0), estimator
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from controller.estimation import kalman
-from sim.jit import bound
+from sim.jit import Floats, bound
 from sim.plants import PLANTS
 from sim.system import System
 
@@ -18,7 +18,9 @@ NOISE_FLOOR = 1e-3  # of each speed's range, in a second: no rig is free of nois
 SPARE_HISTORY_TICKS = 4
 
 
-def new_filter(system: System, echo_ticks: int, delay_ticks: float) -> kalman.Filter:
+def new_filter(
+    system: System, echo_ticks: int, delay_ticks: float, dead_zone: float
+) -> kalman.Filter:
     """The link's delay is a floor: the model's may add what the board can't see."""
     model, tick_s, n, axes = (
         system.model,
@@ -58,7 +60,7 @@ def new_filter(system: System, echo_ticks: int, delay_ticks: float) -> kalman.Fi
         tick_s,
         max(echo_ticks, 1),
         float(delay_ticks),
-        model.dead_zone,
+        dead_zone,
         angle=int(angles[0]) if len(angles) else -1,
         omega2=system.plant.parameters.index("omega2") if tracks_tempo else -1,
         offset=model.angle_offset,
@@ -77,8 +79,17 @@ class Estimator:
     `state` (now) and `ahead` (when the answer takes effect) are overwritten by each update.
     """
 
-    def __init__(self, system: System, echo_ticks: int = 1, delay_ticks: float = 0) -> None:
-        self._filter = new_filter(system, echo_ticks, delay_ticks)
+    def __init__(
+        self,
+        system: System,
+        echo_ticks: int = 1,
+        delay_ticks: int = 0,
+        dead_zone: float | None = None,
+    ) -> None:
+        """`dead_zone` is the one that the guard compensates, if that is not the model's."""
+        dead_zone = system.model.dead_zone if dead_zone is None else float(dead_zone)
+        self.settings = echo_ticks, delay_ticks, dead_zone
+        self._filter = new_filter(system, *self.settings)
         self.state = self._filter.z[: kalman.TEMPO]
         self.ahead = self._filter.ahead
         self._positions = np.zeros(len(system.count_sizes))
@@ -106,6 +117,18 @@ class Estimator:
         mine.P[kalman.TEMPO, kalman.TEMPO] = mine.constants[kalman.PRIOR, kalman.TEMPO]
         mine.ahead[:], self._answer[:] = theirs.ahead, other._answer
         mine.sent[:] = theirs.sent.take(range(len(mine.sent)), axis=0, mode="clip")
+
+    def memory(self) -> list[list[float]]:
+        """All that it has learned, from which `recall` carries on exactly."""
+        return [array.ravel().tolist() for array in self._changing()]
+
+    def recall(self, memory: Sequence[Sequence[float]]) -> None:
+        for array, values in zip(self._changing(), memory, strict=True):
+            array[...] = np.reshape(values, array.shape)
+
+    def _changing(self) -> tuple[Floats, ...]:
+        kept = self._filter
+        return kept.z, kept.P, kept.sent, kept.status, self._answer
 
     @property
     def surprise(self) -> float:

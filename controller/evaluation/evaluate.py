@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from controller.episodes.blind import has_model
 from controller.evaluation.estimators import Estimate
 from controller.evaluation.promise import TOLERANCE, Comparison, compare
 from controller.evaluation.runs import Run, episode_of, last_policy, rows_driven, runs_in, runs_on
@@ -86,7 +85,7 @@ def _evaluate(
     policy: Policy, runs: Sequence[Run], estimate: Estimate | None, notes: list[str]
 ) -> Evaluation:
     system, estimate = policy.system, estimate or Estimate()
-    if not has_model(system):
+    if system.model.is_blind:
         raise SwingupError(
             "This policy was learned with no model, so none promises anything. "
             "`swingup refit` makes one from its logs."

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from controller.daemon.resumable import ResumableEstimator
 from controller.daemon.target import shifted
+from controller.estimation.estimator import Estimator
 from controller.logs.reader import Event, Log
 from controller.policy.file import policy_from_bytes
 from controller.policy.policy import Policy
@@ -81,14 +81,12 @@ def logged_policy(log: Log, row: int, rig: RigFile | None = None) -> Policy:
     return policy_from_bytes(earlier[-1], f"The policy in {log.path}", rig or log.rig)
 
 
-def _resume(log: Log, checkpoint: Event, policy: Policy) -> tuple[ResumableEstimator, int | None]:
+def _resume(log: Log, checkpoint: Event, policy: Policy) -> tuple[Estimator, int | None]:
     try:
         echo_ticks, delay_ticks, dead_zone = checkpoint.details["settings"]
         if not (0 <= echo_ticks < 1000 and 0 <= delay_ticks < 1000 and 0 <= dead_zone < 1):
             raise ValueError("impossible link settings")
-        estimator = ResumableEstimator(
-            policy.system, int(echo_ticks), delay_ticks, float(dead_zone)
-        )
+        estimator = Estimator(policy.system, int(echo_ticks), delay_ticks, float(dead_zone))
         estimator.recall(checkpoint.details["memory"])
         tick = checkpoint.details["tick"]
         return estimator, None if tick is None else int(tick)
@@ -116,7 +114,7 @@ def replay(log: Log, policy: Policy | None = None, rig: RigFile | None = None) -
         estimator, last = _resume(log, checkpoint, own)
         decider = policy or own
         if policy and policy.system.model != own.system.model:
-            logged, estimator = estimator, ResumableEstimator(policy.system, *estimator.settings)
+            logged, estimator = estimator, Estimator(policy.system, *estimator.settings)
             estimator.adopt(logged)
         for block in np.array_split(rows, len(rows) // 10_000 + 1):
             names = ("tick", "measured", "applied", "command", "target")

@@ -81,7 +81,7 @@ def rollout(
     # The daemon cancels the dead zone and the known angle offset, so neither side has them here.
     length, hit_stop = _run(
         policy.rule,
-        new_filter(believed, echo_ticks=1, delay_ticks=0)._replace(dead_zone=0.0, offset=0.0),
+        new_filter(believed, echo_ticks=1, delay_ticks=0, dead_zone=0.0)._replace(offset=0.0),
         nature_of(truth)._replace(dead_zone=0.0),
         float(round(delay_ticks) if truth.discrete else delay_ticks),
         np.array(believed.task.tolerance),
