@@ -182,5 +182,6 @@ def observe(
         _delivered(k, float(age), a)
         _advance(k, k.ahead, a, min(k.delay_ticks - age, 1.0) * k.tick_s, k.z[TEMPO])
     if k.omega2 >= 0:
-        # A pole that swings faster than the model's is the model's pole, on a faster clock.
-        k.ahead[axes + k.angle] *= np.exp(-k.z[TEMPO])
+        # A rig whose pole swings faster than the model's is taken for it, on a faster clock.
+        for speed in range(axes, len(k.ahead)):
+            k.ahead[speed] *= np.exp(-k.z[TEMPO])
