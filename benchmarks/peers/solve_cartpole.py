@@ -20,6 +20,11 @@ def peak_megabytes():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
+def denser_at_zero(nodes):
+    even = np.linspace(-1.0, 1.0, nodes)
+    return even * (0.5 + 0.5 * even**2)
+
+
 def with_drake():
     import tomllib
 
@@ -31,17 +36,17 @@ def with_drake():
     p = list(tomllib.loads((RIGS / "dmc-cartpole.toml").read_text())["physics"].values())
     dynamics = FunctionType(plant["dynamics"].__code__, {"math": symbolic})
     extents = 1.8, math.pi, 4.0, 8.0
-    mesh = [np.linspace(-extent, extent, n) for extent, n in zip(extents, DRAKE_MESH, strict=True)]
+    mesh = [denser_at_zero(n) * extent for extent, n in zip(extents, DRAKE_MESH, strict=True)]
     act, seconds = drake.solve(
         lambda s, a: dynamics(s, [a], p),
         lambda s, a: 1.0 - 0.01 * plant["reward"](s, a),
         mesh,
-        action_count=5,
-        step_s=0.05,
-        gamma=math.exp(-0.05 / 5.0),
+        action_count=7,
+        step_s=0.1,
+        gamma=math.exp(-0.1 / 10.0),
         angle=1,
-        integrator="runge_kutta2",
-        tolerance=5e-3,
+        integrator="runge_kutta3",
+        tolerance=1e-2,
     )
     megabytes = peak_megabytes()
     from benchmarks.public_tasks import dm_control_score
@@ -85,4 +90,6 @@ if __name__ == "__main__":
     )
     theirs, their_memory, score = in_own_process(with_drake)
     print(f"Drake, mesh {DRAKE_MESH}: {score:.0f} in {theirs:.0f} s, {their_memory:.0f} MB")
+    if score < WANTED:
+        raise SystemExit(f"Drake did not reach {WANTED:.0f}, so there is no ratio to give.")
     print(f"{theirs / ours:.0f} times faster, in {our_memory / their_memory:.2f} of the memory")
