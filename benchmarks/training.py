@@ -34,7 +34,7 @@ def solve_seconds(system, fineness, cores):
     everywhere = os.sched_getaffinity(0)
     os.sched_setaffinity(0, sorted(everywhere)[:cores])
     seconds = min(
-        timeit.repeat(lambda: spline.solve(system, fineness=fineness), number=1, repeat=2)
+        timeit.repeat(lambda: spline.solve(system, fineness=fineness), number=1, repeat=1)
     )
     os.sched_setaffinity(0, everywhere)
     return seconds

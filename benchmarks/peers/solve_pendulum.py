@@ -12,7 +12,7 @@ from sim.rigfile import load_rig
 from sim.system import System
 
 TICK_S = 0.05
-DRAKE_SIDES = 41, 51, 61, 71, 81, 101, 131, 151, 171, 201
+DRAKE_SIDES = 21, 31, 41, 51, 61, 71, 81, 101, 131, 151, 171, 201
 ACTIONS = 3
 FINENESSES = 0.05, 0.06, 0.07, 0.08, 0.1, 0.12, 0.15, 0.18, 0.21, 0.25, 0.3, 0.35, 0.4, 0.5
 

@@ -6,9 +6,9 @@ iteration can't diverge.
 
 import itertools
 import math
-from collections.abc import Callable
-from concurrent.futures import Executor, ThreadPoolExecutor
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from sim.jit import Floats, Ints
 from sim.system import System
 
 Progress = Callable[[float], None]
+Map = Callable[..., Iterable[Any]]
 
 MAX_SWEEPS = 5000
 USUAL_SWEEPS = 50
@@ -30,6 +31,7 @@ MAX_BYTES = 4e9
 REFUND_GAIN = 0.3
 # Each share sweeps its own copy of V, so the result doesn't depend on how threads interleave.
 SHARES = 2
+NODES_FOR_THREADS = 100_000  # below this, handing work to a thread costs more than it saves
 
 
 class Share(NamedTuple):
@@ -40,7 +42,7 @@ class Share(NamedTuple):
 
 
 def _tabulated(
-    system: System, structure: Structure, grid: Grid, actions: Floats, pool: Executor
+    system: System, structure: Structure, grid: Grid, actions: Floats, count: int, each: Map
 ) -> list[Share]:
     table, lanes, kicks = table_of(grid.axes), grid.lanes, noise_kicks(system, grid)
     move_shape = len(actions), len(kicks), len(grid.row_axes) + 1
@@ -59,7 +61,7 @@ def _tabulated(
         tabulate(system.dynamics, hold_s, table, states, lanes, actions, kicks, moves, rewards)
         return Share(rows, moves, rewards, np.zeros(grid.row_count * len(lanes), np.float32))
 
-    return list(pool.map(share_of, np.array_split(grid.sweep_order(structure.mirrored), SHARES)))
+    return list(each(share_of, np.array_split(grid.sweep_order(structure.mirrored), count)))
 
 
 def solve(
@@ -89,15 +91,17 @@ def solve(
         return float(share.V.max())
 
     with ThreadPoolExecutor(SHARES) as pool:
-        shares = _tabulated(system, structure, grid, actions, pool)
+        threaded = grid.row_count * lanes >= NODES_FOR_THREADS
+        each: Map = pool.map if threaded else map
+        shares = _tabulated(system, structure, grid, actions, SHARES if threaded else 1, each)
         best = max(float(share.rewards.max()) for share in shares)
         enough = tolerance * (best - float(np.median(shares[0].rewards.ravel()[::61])))
         # A constant added to every reward changes no decision. Steering it so that V's peak stays
         # put removes the iteration's slowest mode, and keeps float32 finest at the goal.
         refund, peak = -best, 0.0
         for count in range(1, min(math.ceil(2 / 3 * discounted_away), MAX_SWEEPS) + 1):
-            change = max(pool.map(back_up, shares))
-            before, peak = peak, max(pool.map(catch_up, shares))
+            change = max(each(back_up, shares))
+            before, peak = peak, max(each(catch_up, shares))
             if change <= max(enough, 1e-7 * abs(best)):
                 break
             refund -= REFUND_GAIN * (peak - before)
