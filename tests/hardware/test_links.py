@@ -125,7 +125,9 @@ def test_a_host_keeps_its_command_alive_only_briefly_when_samples_stop():
                 port.send(core.receive(body))
                 if body[0] == protocol.COMMAND:
                     heard.append(body)
-                else:
+                elif body[0] == protocol.HELLO:
+                    port.send(core.sample())
+                elif int.from_bytes(body[1:3], "little") == core.tick:  # not for a frame's copy
                     core.begin_tick([0, 0])
                     port.send(core.sample())
 

@@ -60,6 +60,11 @@ def watched(policy_file, tmp_path_factory):
         yield running
 
 
+def complaints(browser):
+    """The console, without Chromium's advice on how these tests read the canvas."""
+    return [entry for entry in browser.get_log("browser") if "getImageData" not in entry["message"]]
+
+
 def text_of(browser, selector):
     return browser.find_element("css selector", selector).text
 
@@ -89,7 +94,7 @@ def test_the_page_shows_and_commands_the_rig(browser, watched):
     watched.until(armed=True)
     browser.find_element("tag name", "body").send_keys(Keys.ESCAPE)
     watched.until(armed=False)
-    assert browser.get_log("browser") == []
+    assert complaints(browser) == []
     browser.get("about:blank")
 
 
@@ -149,7 +154,7 @@ def test_every_plant_is_drawn_and_a_fault_is_shown_as_text(browser, watched, pla
         wait_for(lambda: browser.execute_script(INKED, "#drawing") > 1000)
         wait_for(lambda: browser.execute_script(INKED, "#plots canvas") > 500)
         assert "<i>Check the cable." in text_of(browser, "#fault")
-        assert browser.get_log("browser") == []
+        assert complaints(browser) == []
         browser.get("about:blank")
         server.shutdown()
 
