@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hardware.errors import SwingupError
 from hardware.files import replacing
+from hardware.stored import refuse_newer
 from sim.jit import Floats
 
 VERSION = 1
@@ -55,8 +55,7 @@ class TruthRecorder:
 
 def read_truth(path: Path) -> Truth:
     with np.load(path) as file:
-        if file["version"] > VERSION:
-            raise SwingupError(f"{path} is from a newer swingup. Upgrade swingup.")
+        refuse_newer(int(file["version"]), VERSION, path, "truth file")
         return Truth._make(
             entry if entry.ndim else int(entry) for entry in map(file.get, Truth._fields)
         )

@@ -20,6 +20,7 @@ from hardware.errors import SwingupError
 from hardware.files import read_text, replacing
 from hardware.schema import Table, validated
 from hardware.spec import Axis, BoardSettings, LinesSettings, RigSpec, StepperSettings
+from hardware.stored import refuse_newer
 from sim.model import MAX_DELAY_TICKS, Linear, Model
 from sim.plant import Plant
 from sim.plants import PLANTS
@@ -27,6 +28,7 @@ from sim.plants.declared import MAX_ACTIONS, MAX_STATES, Action, Name, State, Ta
 from sim.plants.linear import LinearPhysics, linear_plant
 from sim.plants.user import UserPhysics, user_plant
 
+VERSION = 1
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
 MAX_RIG_BYTES = 1_000_000
 FINE_COUNTS_PER_UNIT = 1e5  # for an axis with no stated resolution
@@ -74,13 +76,6 @@ class RigFile(Table):
     actions: dict[Name, Action] = Field(default_factory=dict, max_length=MAX_ACTIONS)
     task: TaskSettings = TaskSettings()
     _folder: Path | None = None
-
-    @field_validator("version", mode="before")
-    @classmethod
-    def _refuse_newer(cls, version: object) -> object:
-        if isinstance(version, int) and version > 1:
-            raise ValueError("this file is from a newer release. Upgrade swingup")
-        return version
 
     @field_validator("kind")
     @classmethod
@@ -194,6 +189,8 @@ def rig_from_dict(data: object, source: str, folder: Path | None = None) -> RigF
 
     A plant file runs only given the `folder` of the rig file, which only the user may name.
     """
+    if isinstance(data, dict):
+        refuse_newer(data.get("version"), VERSION, source, "rig file")
     rig = validated(RigFile, data, source, context=folder)
     if rig.physics is not None:
         physics = validated(rig.plant.physics, rig.physics, source, ("physics",))
