@@ -1,7 +1,6 @@
 """Reading and replacing the small files that users keep."""
 
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +11,8 @@ from hardware.errors import SwingupError
 
 def check_size(path: Path, kind: str, max_bytes: int) -> None:
     """Refuse anything but a regular file of at most `max_bytes`."""
+    if path.is_dir():
+        raise SwingupError(f"{path} is a folder, not a {kind}. Name the file itself.")
     if not path.is_file():
         raise SwingupError(f"There is no {kind} at {path}. Check the path.")
     if (size := path.stat().st_size) > max_bytes:
@@ -34,7 +35,7 @@ def read_text(path: Path, kind: str, max_bytes: int) -> str:
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Write a file that takes the place of `path` whole, or not at all."""
-    draft = path.parent / f".{path.name}.{secrets.token_hex(4)}.tmp"
+    draft = path.parent / f".{path.name}.{os.urandom(4).hex()}.tmp"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:

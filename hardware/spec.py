@@ -1,13 +1,23 @@
 """What the hardware layer needs to know of a rig."""
 
+import re
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from pydantic import Field, PositiveFloat, field_validator
+from pydantic import Field, PositiveFloat, ValidationInfo, field_validator
 
-from hardware.schema import Table
+from hardware.schema import TypedTable
 
 Pin = Annotated[int, Field(ge=2, le=69)]  # Arduino numbers; 0 and 1 carry the serial port
+PIN_KEYS = (
+    "motor_pins",
+    "enable_pin",
+    "motor_encoder_pins",
+    "pole_encoder_pins",
+    "limit_switch_pins",
+    "stop_button_pin",
+)
+FIRST_ANALOG_PIN = {"uno": 14, "nano": 14, "mega": 54}
 Baud = Annotated[int, Field(ge=9600, le=4_000_000)]
 
 
@@ -20,15 +30,20 @@ class Axis:
     limit: float | None  # distance from the centre to each end stop
     hangs: bool  # a free pole: 0 is upright, and it rests at ±π
 
+    @property
+    def unit(self) -> str:
+        """Of a pole plant's axis, of which only a cart's is a length."""
+        return "m" if self.name == "x" else "rad"
 
-class StepperSettings(Table):
+
+class StepperSettings(TypedTable):
     """The rig file's [stepper] table, in the units of the driven axis."""
 
     acceleration: PositiveFloat  # at full action
     top_speed: PositiveFloat
 
 
-class BoardSettings(Table):
+class BoardSettings(TypedTable):
     """The rig file's [board] table."""
 
     model: Literal["uno", "nano", "mega"] = "uno"
@@ -50,8 +65,24 @@ class BoardSettings(Table):
     def _ignore_case(cls, value: object) -> object:
         return value.lower() if isinstance(value, str) else value
 
+    @field_validator(*PIN_KEYS, mode="before")
+    @classmethod
+    def _read_labels(cls, value: object, info: ValidationInfo) -> object:
+        """Pins may be written as they are printed on the board: "A0" or "D2"."""
+        if isinstance(value, list | tuple):
+            return [_pin_number(pin, info.data.get("model", "uno")) for pin in value]
+        if isinstance(value, str) and value.lower() == "none":
+            return () if info.field_name == "limit_switch_pins" else "none"
+        return _pin_number(value, info.data.get("model", "uno"))
 
-class LinesSettings(Table):
+
+def _pin_number(pin: object, model: str) -> object:
+    if isinstance(pin, str) and (label := re.fullmatch(r"([AD])(\d\d?)", pin.upper())):
+        return int(label[2]) + (FIRST_ANALOG_PIN[model] if label[1] == "A" else 0)
+    return pin
+
+
+class LinesSettings(TypedTable):
     """The rig file's [lines] table. Its keys are `time`, `applied` and the axes' names."""
 
     baud: Baud = 115_200

@@ -1,187 +1,41 @@
-"""Rig files: the TOML that describes a rig, and the presets."""
+"""Opening a rig: a preset, a TOML file, or the copy in a policy or log."""
 
 import math
 import re
 import tomllib
-from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self
-
-from pydantic import (
-    Field,
-    NonNegativeFloat,
-    PositiveFloat,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
+from typing import Any
 
 from hardware.errors import SwingupError
-from hardware.files import read_text, replacing
-from hardware.schema import Table, validated
-from hardware.spec import Axis, BoardSettings, LinesSettings, RigSpec, StepperSettings
+from hardware.files import read_text
+from hardware.schema import validated
 from hardware.stored import refuse_newer
-from sim.model import MAX_DELAY_TICKS, Linear, Model
-from sim.plant import Plant
 from sim.plants import PLANTS
-from sim.plants.declared import MAX_ACTIONS, MAX_STATES, Action, Name, State, TaskSettings
-from sim.plants.linear import LinearPhysics, linear_plant
-from sim.plants.user import UserPhysics, user_plant
+from sim.plants.linear import LinearPhysics
+from sim.presets import PRESETS, as_spelt
+from sim.rig_tables import RigFile
+
+__all__ = ["PRESETS", "RigFile", "load_rig", "rig_from_dict"]
 
 VERSION = 1
-PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
 MAX_RIG_BYTES = 1_000_000
-FINE_COUNTS_PER_UNIT = 1e5  # for an axis with no stated resolution
-
-
-class AxisSettings(Table):
-    counts_per_m: PositiveFloat | None = None
-    counts_per_turn: PositiveFloat | None = None
-    limit: PositiveFloat | None = None  # from the centre to each end stop, in m or rad
-
-    @model_validator(mode="after")
-    def _check_one_resolution(self) -> Self:
-        if self.counts_per_m and self.counts_per_turn:
-            raise ValueError("give counts_per_m or counts_per_turn, not both")
-        return self
-
-    @property
-    def counts_per_unit(self) -> float:
-        if self.counts_per_turn:
-            return self.counts_per_turn / math.tau
-        return self.counts_per_m or FINE_COUNTS_PER_UNIT
-
-
-class NoiseSettings(Table):
-    process: dict[str, NonNegativeFloat] = Field(default_factory=dict)  # by state, over 1 s
-    sensor: dict[str, NonNegativeFloat] = Field(default_factory=dict)  # by axis
-
-
-class RigFile(Table):
-    """A rig as its owner describes it. Policies and logs carry it as JSON."""
-
-    version: Literal[1] = 1
-    name: str = Field(min_length=1, max_length=100)
-    kind: str = Field(alias="plant")
-    tick_s: float = Field(ge=0.0005, le=1.0)
-    delay_s: NonNegativeFloat | None = None  # one tick unless given
-    dead_zone: float = Field(default=0.0, ge=0.0, lt=1.0)
-    physics: dict[str, Any] | None = None  # checked by the plant; None for an unknown rig
-    axes: dict[str, AxisSettings] = Field(default_factory=dict)
-    noise: NoiseSettings = NoiseSettings()
-    stepper: StepperSettings | None = None
-    board: BoardSettings = BoardSettings()
-    lines: LinesSettings = LinesSettings()
-    states: dict[Name, State] = Field(default_factory=dict, max_length=MAX_STATES)
-    actions: dict[Name, Action] = Field(default_factory=dict, max_length=MAX_ACTIONS)
-    task: TaskSettings = TaskSettings()
-    _folder: Path | None = None
-
-    @field_validator("kind")
-    @classmethod
-    def _ignore_case(cls, kind: str) -> str:
-        return kind if kind.endswith(".py") else kind.lower()
-
-    @field_validator("physics")
-    @classmethod
-    def _refuse_booleans(cls, physics: dict[str, Any] | None) -> dict[str, Any] | None:
-        for key, value in (physics or {}).items():
-            if isinstance(value, bool):
-                raise ValueError(f"physics.{key} must be a number")
-        return physics
-
-    @property
-    def code(self) -> Path | None:
-        """The user's plant file, if the user named it by naming this rig's file."""
-        return self._folder / self.kind if self._folder and self.kind.endswith(".py") else None
-
-    @property
-    def folder(self) -> Path | None:
-        """Of the rig file; None for the copy in a policy or log."""
-        return self._folder
-
-    @cached_property
-    def plant(self) -> Plant:
-        declared = self.states, self.actions or {"action": Action()}, self.task, self.tick_s
-        if self.kind in PLANTS:
-            if self.states or self.actions or self.task != TaskSettings():
-                raise ValueError(f"states, actions, task: a {self.kind} has its own; remove them")
-            return PLANTS[self.kind]
-        if self.kind == "linear":
-            return linear_plant(*declared)
-        if self.kind.endswith(".py"):
-            physics = validated(UserPhysics, self.physics or {}, self.name, ("physics",))
-            return user_plant(self.kind, *declared, physics.lumped(), self.code)
-        raise ValueError(f"plant: {self.kind!r} is not {', '.join(PLANTS)}, linear or a .py file")
-
-    @model_validator(mode="after")
-    def _check_against_plant(self, info: ValidationInfo) -> Self:
-        self._folder = info.context
-        plant = self.plant
-        for table, keys, known in (
-            ("axes", self.axes, plant.measured),
-            ("noise.sensor", self.noise.sensor, plant.measured),
-            ("noise.process", self.noise.process, plant.states),
-        ):
-            if unknown := [key for key in keys if key not in known]:
-                raise ValueError(f"{table}.{unknown[0]}: unknown key; use {', '.join(known)}")
-        if missing := [name for name in plant.limited if name not in self.limits]:
-            raise ValueError(f"axes.{missing[0]}.limit: missing; give the distance to each end")
-        for name in plant.measured if self.kind in PLANTS else ():
-            key = "counts_per_m" if name == "x" else "counts_per_turn"
-            if not getattr(self.axes.get(name), key, None):
-                raise ValueError(f"axes.{name}.{key}: missing; give the encoder's resolution")
-        if wrapping := [name for name in plant.angles if name in self.limits]:
-            raise ValueError(f"axes.{wrapping[0]}.limit: this axis must turn freely; remove it")
-        if (plant.drive == "stepper") != (self.stepper is not None):
-            raise ValueError("stepper: the -stepper plants need this table, and no others take it")
-        if (self.delay_s or 0.0) > MAX_DELAY_TICKS * self.tick_s:
-            raise ValueError(f"delay_s: must be at most {MAX_DELAY_TICKS} ticks")
-        return self
-
-    @property
-    def limits(self) -> dict[str, float]:
-        return {name: axis.limit for name, axis in self.axes.items() if axis.limit}
-
-    @property
-    def drive_parameters(self) -> dict[str, float]:
-        """The parameters that are settings of the board, and so need no measuring."""
-        if self.stepper is None:
-            return {}
-        return {"gain": self.stepper.acceleration, "top_speed": self.stepper.top_speed}
-
-    @property
-    def spec(self) -> RigSpec:
-        settings = {name: self.axes.get(name, AxisSettings()) for name in self.plant.measured}
-        axes = tuple(
-            Axis(name, axis.counts_per_unit, axis.limit, hangs=name in self.plant.angles)
-            for name, axis in settings.items()
-        )
-        actions = len(self.plant.actions)
-        return RigSpec(self.name, self.tick_s, axes, actions, self.stepper, self.board, self.lines)
-
-    def model(self) -> Model:
-        """The model that this file states."""
-        if self.physics is None and self.plant.physics is not UserPhysics:
-            raise SwingupError(
-                f"The rig {self.name} has no [physics] table. Add one, pass a refitted model "
-                "with --model, or let `swingup learn` measure the rig."
-            )
-        physics = validated(self.plant.physics, self.physics or {}, self.name, ("physics",))
-        root_tick = math.sqrt(self.tick_s)
-        return Model(
-            tick_s=self.tick_s,
-            delay_s=self.tick_s if self.delay_s is None else self.delay_s,
-            parameters=physics.lumped() | self.drive_parameters,
-            linear=Linear(A=physics.A, B=physics.B) if isinstance(physics, LinearPhysics) else None,
-            dead_zone=self.dead_zone,
-            process_noise=[self.noise.process.get(s, 0.0) * root_tick for s in self.plant.states],
-            sensor_noise=[self.noise.sensor.get(name, 0.0) for name in self.plant.measured],
-        )
-
-    def to_dict(self) -> dict[str, Any]:
-        """As JSON data, which `rig_from_dict` reads."""
-        return self.model_dump(mode="json", by_alias=True, exclude_none=True)
+MAX_RAIL_M, MAX_ARM_RAD = 5.0, 3 * math.tau
+MIN_COUNTS = 32  # in a metre or a turn
+# What a line that is not TOML looks like, and what to say of it. The first to match is said.
+TYPING_SLIPS = (
+    (r"^```", "Remove the lines of backticks."),
+    (r"^(;|//)", "Begin a comment with #."),
+    (r"_pins\s*=\s*\d", "Put a list in brackets, as in [6, 7]."),
+    (r"[“”‘’„]", 'Use straight quotes: ".'),
+    (r"[−–]", "Use a plain - as the minus sign."),
+    (r"=\s*-?\d+[, ]\d", "Write decimals with a point, and thousands with no separator."),
+    (r"[=,\[]\s*-?(\.\d|\d+\.(?!\d))", "Put a digit on each side of the point."),
+    (r"=\s*-?[\d.]+\s*[*/]", "Write the result: a rig file does no arithmetic."),
+    (r"=\s*-?[\d.]+(e-?\d+)?\s*[^\d\s.,e}\]]", "Give the number alone, in SI units."),
+    (r"=\s*(True|False|TRUE|FALSE|yes|no)$", "Write true or false."),
+    (r"=\s*\[?\s*(?!true|false)[A-Za-z]", 'Put text in quotes, as in model = "uno".'),
+    (r"^[^=\[]*$|=$", "Write `key = value`."),
+)
 
 
 def rig_from_dict(data: object, source: str, folder: Path | None = None) -> RigFile:
@@ -202,29 +56,56 @@ def rig_from_dict(data: object, source: str, folder: Path | None = None) -> RigF
 
 def load_rig(name_or_path: str | Path) -> RigFile:
     """Open a preset by name, or a rig file."""
-    path = PRESETS.get(str(name_or_path), Path(name_or_path))
-    if not path.exists():
-        raise SwingupError(
-            f"{name_or_path} is neither a rig file nor a preset ({', '.join(PRESETS)}). "
-            "`swingup init` writes a rig file."
-        )
-    text = read_text(path, "rig file", MAX_RIG_BYTES)
+    path = _find(str(name_or_path))
+    data = _parse(read_text(path, "rig file", MAX_RIG_BYTES), path)
+    if "name" not in map(str.lower, data):
+        data["name"] = path.stem
+    rig = rig_from_dict(data, str(path), path.parent.absolute())
+    if rig.kind in PLANTS:
+        _check_units(rig, path)
+    return rig
+
+
+def _find(name: str) -> Path:
+    if name not in PRESETS and Path(name).exists():
+        return Path(name)
+    if Path(f"{name}.toml").exists() and name not in PRESETS:
+        raise SwingupError(f"There is no rig {name}. Did you mean {name}.toml?")
+    if preset := PRESETS.get(as_spelt(name, PRESETS)):
+        return preset
+    raise SwingupError(
+        f"{name} is neither a rig file nor a preset ({', '.join(PRESETS)}). "
+        "`swingup init` writes a rig file."
+    )
+
+
+def _parse(text: str, path: Path) -> dict[str, Any]:
+    text = text.replace("\N{NO-BREAK SPACE}", " ")  # as copied from a web page
     try:
-        data = tomllib.loads(text)
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        at = re.search(r"at line (\d+)", str(error))
-        line = f", in {text.split(chr(10))[int(at[1]) - 1][:40].strip()!r}" if at else ""
-        raise SwingupError(
-            f"{path} is not valid TOML: {error}{line}. "
-            "Write `key = value`, with a point in decimals."
-        ) from None
-    return rig_from_dict({"name": path.stem} | data, str(path), path.parent.absolute())
+        problem = str(error)
+    if not (at := re.search(r"at line (\d+)", problem)):
+        raise SwingupError(f"{path} is not valid TOML: {problem}. Check its brackets and quotes.")
+    line = text.split("\n")[int(at[1]) - 1].partition("#")[0].strip()[:60]
+    remedy = next((say for pattern, say in TYPING_SLIPS if re.search(pattern, line)), f"{problem}.")
+    if problem.startswith(("Cannot overwrite", "Cannot declare")):
+        remedy = "It is given twice. Remove one, or check the [table] line above it."
+    raise SwingupError(f"{path} is not valid TOML at line {at[1]}, {line!r}. {remedy}")
 
 
-def copy_preset(name: str, path: Path) -> None:
-    if name not in PRESETS:
-        raise SwingupError(f"There is no preset {name}. Choose from {', '.join(PRESETS)}.")
-    if path.exists():
-        raise SwingupError(f"{path} exists already. Choose another file with --out.")
-    with replacing(path) as file:
-        file.write(PRESETS[name].read_bytes())
+def _check_units(rig: RigFile, path: Path) -> None:
+    """Homing's speed and reach follow from these, so a slip would run the rig into its stops."""
+    for name, axis in rig.axes.items():
+        most, unit = (MAX_RAIL_M, "metres") if axis.counts_per_m else (MAX_ARM_RAD, "radians")
+        if axis.limit and axis.limit > most:
+            raise SwingupError(
+                f"{path}: axes.{name}.limit: {axis.limit:g} is more than {most:.3g}. "
+                f"Give it in {unit}, from the centre to each end stop."
+            )
+        key = "counts_per_m" if axis.counts_per_m else "counts_per_turn"
+        if (counts := getattr(axis, key)) < MIN_COUNTS:
+            raise SwingupError(
+                f"{path}: axes.{name}.{key}: {counts:g} is too coarse to balance with. Check its "
+                "unit, and write thousands with no separator."
+            )

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
-from hardware.schema import Table
+from hardware.schema import TypedTable
 from sim.plant import Task
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,39}$")]
@@ -13,7 +13,7 @@ MAX_STATES = 48
 MAX_ACTIONS = 16
 
 
-class State(Table):
+class State(TypedTable):
     range: PositiveFloat | None = None  # it stays within ±range; an angle needs none
     angle: bool = False
     measured: bool = True
@@ -35,11 +35,11 @@ class State(Table):
         return self.range or math.pi
 
 
-class Action(Table):
+class Action(TypedTable):
     cost: NonNegativeFloat = 0.1  # linear plants: of its square, a second
 
 
-class TaskSettings(Table):
+class TaskSettings(TypedTable):
     hold_s: float | None = Field(default=None, gt=0.0, le=10.0)
     horizon_s: PositiveFloat | None = None
     levels: Annotated[int, Field(ge=2, le=1001)] | Literal[0] = 0
