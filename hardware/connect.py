@@ -1,6 +1,9 @@
 """From an address to a connected rig."""
 
+import re
+
 from hardware.board import Board
+from hardware.errors import SwingupError
 from hardware.framed import FramedRig
 from hardware.greeting import CONNECT_TIMEOUT_S
 from hardware.lines import LinesRig
@@ -15,6 +18,8 @@ OVERDUE_TICKS = 1.5
 
 def connect(spec: RigSpec, address: str, timeout_s: float = CONNECT_TIMEOUT_S) -> Rig:
     """Open a ZeroMQ endpoint, a serial port or lines:PORT. The rig is left disarmed."""
+    if re.fullmatch(r"(?!lines:)[\w.-]+:\d+", address):
+        raise SwingupError(f"{address} is not an address. For ZeroMQ, write tcp://{address}.")
     wait_s = OVERDUE_TICKS * spec.tick_s
     lines = address.startswith("lines:")
     link: Link

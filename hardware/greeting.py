@@ -39,7 +39,7 @@ def greet(link: Link, timeout_s: float = CONNECT_TIMEOUT_S) -> Info:
                 if body[1] != protocol.VERSION:
                     raise SwingupError(
                         f"The board at {link.address} speaks protocol {body[1]}, and this swingup "
-                        f"speaks {protocol.VERSION}. Flash it anew with `swingup firmware`."
+                        f"speaks {protocol.VERSION}. Upload the sketch from `swingup firmware RIG`."
                     )
                 if info := Info.unpack(body):
                     return info

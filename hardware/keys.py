@@ -10,13 +10,16 @@ from pydantic import AfterValidator, Field
 from hardware.errors import SwingupError
 from hardware.files import replacing
 from hardware.folders import config_folder, private
-from hardware.schema import Table, validated
+from hardware.schema import Table
 from hardware.stored import read_stored
+
+KEY_PATTERN = re.compile("[0-9a-f]{64}")
+KEY_FORM = "a key is the 64 hexadecimal digits that `swingup keys` prints"
 
 
 def _check_key(key: str) -> str:
-    if not re.fullmatch("[0-9a-f]{64}", key := key.strip().lower()):
-        raise ValueError("a key is the 64 hexadecimal digits that `swingup keys` prints")
+    if not KEY_PATTERN.fullmatch(key):
+        raise ValueError(KEY_FORM)
     return key
 
 
@@ -58,9 +61,10 @@ def own_keys() -> Keys:
 
 
 def trust(host: str, key: str) -> Keys:
+    if not host or not KEY_PATTERN.fullmatch(key := key.strip().lower()):
+        raise SwingupError(f"Write --trust HOST=KEY, where {KEY_FORM} on that machine.")
     keys = own_keys()
-    changed = keys.model_dump() | {"trusted": keys.trusted | {host.lower(): key}}
-    return _save(validated(Keys, changed, "--trust"))
+    return _save(keys.model_copy(update={"trusted": keys.trusted | {host.lower(): key}}))
 
 
 def forget(host: str) -> Keys:

@@ -31,7 +31,11 @@ class Identity(NamedTuple):
 def find_ports() -> list[Port]:
     """USB ports first. Nothing is opened, since opening a port reboots an Arduino."""
     ports = [
-        Port(p.device, p.description, f"{p.vid:04x}:{p.pid:04x}" if p.vid and p.pid else None)
+        Port(
+            p.device,
+            p.description,
+            f"{p.vid:04x}:{p.pid:04x}" if p.vid and p.pid else None,
+        )
         for p in list_ports.comports()
     ]
     return sorted(ports, key=lambda port: (port.usb_id is None, port.port))

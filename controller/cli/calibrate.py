@@ -1,11 +1,10 @@
 """swingup calibrate"""
 
-import sys
 from contextlib import closing
 
 import typer
 
-from controller.cli.common import ConnectOption, JsonOption, RigArgument, show
+from controller.cli.common import ConnectOption, JsonOption, RigArgument, say, show
 
 app = typer.Typer()
 
@@ -21,7 +20,7 @@ def calibrate(rig: RigArgument, address: ConnectOption, as_json: JsonOption = Fa
 
     spec = load_rig(rig).spec
     with stoppable(spec.name, address, "calibrating"), closing(connect(spec, address)) as connected:
-        found = framed.calibrate(connected, lambda step: print(f"{step}...", file=sys.stderr))
+        found = framed.calibrate(connected, lambda step: say(f"{step}..."))
     result: dict[str, object] = {"calibrated": True, "round_trip_s": connected.round_trip_s}
     if found is None or not isinstance(connected, framed.FramedRig):
         text = "This board's positions are calibrated already. There is nothing to save."
@@ -32,16 +31,15 @@ def calibrate(rig: RigArgument, address: ConnectOption, as_json: JsonOption = Fa
     backwards = ", ".join(name for name, sign in signs.items() if sign < 0)
     reach = found.travel_counts and found.travel_counts / spec.axes[0].counts_per_unit / 2
     path = calibration_path(connected.board.info.board_id)
-    lines = [
-        f"Backwards    {backwards + ' (corrected in software)' if backwards else 'nothing'}",
-        *(
-            [f"Travel       ±{reach:.3f}, against a limit of {spec.axes[0].limit:g}"]
-            if reach
-            else []
-        ),
-        *([] if spec.stepper else [f"Dead zone    {found.breakaway:.1%} of full power"]),
+    lines = [f"Backwards    {backwards + ' (corrected in software)' if backwards else 'nothing'}"]
+    if reach:
+        driven = spec.axes[0]
+        lines.append(f"Travel       ±{reach:.3f} {driven.unit}; the limit is {driven.limit:g}")
+    if not spec.stepper:
+        lines.append(f"Dead zone    {found.breakaway:.1%} of full power")
+    lines += [
         f"Round trip   {connected.round_trip_s * 1000:.1f} ms",
-        f"Saved as {path}, where `swingup run` finds it.",
+        f"Saved as {path}, where `learn` and `run` find it.",
     ]
     result |= {"signs": signs, "reach": reach, "dead_zone": found.breakaway, "file": path}
     show(result, "\n".join(lines), as_json)

@@ -1,11 +1,10 @@
 """swingup demo"""
 
-import sys
 from typing import Annotated
 
 import typer
 
-from controller.cli.common import JsonOption, show
+from controller.cli.common import JsonOption, say, show
 from controller.cli.progress import progress_bar
 
 app = typer.Typer()
@@ -13,7 +12,7 @@ app = typer.Typer()
 
 @app.command(rich_help_panel="Start")
 def demo(
-    rig: Annotated[str, typer.Argument(metavar="[RIG]", help="A preset or rig file.")] = "cartpole",
+    rig: Annotated[str, typer.Argument(metavar="RIG", help="A preset or rig file.")] = "cartpole",
     seconds: Annotated[
         float | None, typer.Option(help="Of simulated time: 10, or 60 with --page.", min=0.01)
     ] = None,
@@ -30,6 +29,6 @@ def demo(
     with progress_bar(f"Training {system.rig.name}") as progress:
         trained = train(system, progress=progress)
     seconds = seconds or (60.0 if page else 10.0)
-    result = demonstrate(trained, seconds, page, lambda text: print(text, file=sys.stderr))
+    result = demonstrate(trained, seconds, page, say)
     offer = "" if page else "\n\nTo watch it live, and push the pole: swingup demo --page"
     show(result.to_dict(), f"\n{result.describe()}{offer}", as_json)

@@ -1,12 +1,11 @@
 """swingup learn"""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from controller.cli.common import ConnectOption, JsonOption, RigArgument, show
+from controller.cli.common import ConnectOption, JsonOption, RigArgument, say, show
 from hardware.errors import SwingupError
 
 app = typer.Typer()
@@ -30,9 +29,6 @@ def learn(
     from controller.daemon.stoppable import stoppable
     from controller.learn.learn import learn as learn_rig
     from sim.rigfile import load_rig
-
-    def say(text: str) -> None:
-        print(text, file=sys.stderr, flush=True)
 
     rig_file = load_rig(rig)
     with stoppable(rig_file.name, address, "learning"):

@@ -29,7 +29,8 @@ def ports(
         show(board._asdict(), text, as_json)
         return
     found = find_ports()
-    rows = [f"{p.port:24} {p.usb_id or '':10} {p.description}" for p in found]
+    rows = [f"{p.port:24} {p.usb_id or 'not USB':10} {p.description}" for p in found]
+    rows = [row.removesuffix("n/a").rstrip() for row in rows]  # pyserial's word for no description
     if any(p.usb_id for p in found):
         rows.append("`swingup ports PORT` asks a port whether it is a swingup board.")
     else:

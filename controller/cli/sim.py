@@ -28,7 +28,7 @@ def sim(
     lockstep: Annotated[
         bool, typer.Option("--lockstep", help="Take one tick for each answer, repeatably.")
     ] = False,
-    seed: Annotated[int, typer.Option(help="Seeds the noise and the start.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, help="Seeds the noise and the start.")] = 0,
     start: Annotated[
         str | None,
         typer.Option(metavar="STATE", help="hanging, upright, or numbers such as 0,0.1,0,0."),
@@ -46,7 +46,10 @@ def sim(
         ),
     ] = None,
     loss: Annotated[
-        float, typer.Option(help="The share of frames lost each way.", rich_help_panel=TROUBLE)
+        float,
+        typer.Option(
+            help="The share of frames lost each way: 0.05 is 5%.", rich_help_panel=TROUBLE
+        ),
     ] = 0.0,
     fault: Annotated[
         list[str] | None,
@@ -67,10 +70,11 @@ def sim(
     from sim.system import System
 
     def announce(address: str) -> None:
-        connect = f"{shlex.quote(rig)} --connect {shlex.quote(address)}"
-        steps = [f"calibrate {connect}"] * (pty and not lines) + [
-            f"run {connect} --policy policy.npz"
-        ]
+        named = shlex.quote(rig)
+        connect = f"{named} --connect {shlex.quote(address)}"
+        twin = f" --model {shlex.quote(str(model))}" if model else ""
+        steps = [f"calibrate {connect}"] if pty and not lines else []
+        steps += [f"train {named}{twin} --out policy.npz", f"run {connect} --policy policy.npz"]
         text = f"Simulating {rig} at {address} until Ctrl-C. In another terminal:"
         show({"address": address}, "\n  swingup ".join([text, *steps]), as_json)
 
@@ -80,5 +84,8 @@ def sim(
     rig_file = load_rig(rig)
     if model:
         from controller.refit.fitfile import load_model
-    system = System(rig_file, load_model(model, rig_file) if model else None)
+
+        system = System(rig_file, load_model(model, rig_file))
+    else:
+        system = System(rig_file)
     serve(system, validated(BoardOptions, options, "sim"), announce, stop_on_signals())

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from hardware.errors import SwingupError
-from hardware.spec import RigSpec
+from hardware.spec import FIRST_ANALOG_PIN, RigSpec
 
 Pair = tuple[int, int]
 
@@ -46,6 +46,11 @@ MEGA = Chip(
 CHIPS = {"uno": UNO, "nano": UNO._replace(menu_name="Arduino Nano"), "mega": MEGA}
 
 
+def label(pin: int, model: str) -> str:
+    """As printed on the board."""
+    return f"A{pin - first}" if pin >= (first := FIRST_ANALOG_PIN[model]) else str(pin)
+
+
 class Wiring(NamedTuple):
     """Named as in the rig file. A part that the rig lacks has no pins."""
 
@@ -72,7 +77,7 @@ def wiring_of(spec: RigSpec) -> Wiring:
     uses = Counter(pin for pins in wiring for pin in pins)
     for key, pins in wiring._asdict().items():
         if max(pins, default=0) > chip.last_pin:
-            raise SwingupError(f"board.{key}: the {chip.menu_name}'s last is {chip.last_pin}.")
+            raise SwingupError(f"board.{key}: the {chip.menu_name}'s last pin is {chip.last_pin}.")
         if shared := [pin for pin in pins if uses[pin] > 1]:
             keys = [f"board.{name}" for name, own in wiring._asdict().items() if shared[0] in own]
             raise SwingupError(f"Pin {shared[0]} is used twice, in {' and '.join(keys)}. Move one.")

@@ -112,32 +112,41 @@ def config_header(spec: RigSpec) -> str:
     return "\n".join(lines) + "\n"
 
 
-def write_sketch(spec: RigSpec, folder: Path, lines: bool = False) -> Path:
+def write_sketch(spec: RigSpec, folder: Path) -> Path:
     """Returns the file to open. Of existing folders, only one that this wrote is written again."""
+    config, header = folder / "config.h", config_header(spec)
+    ours = config.is_file() and config.read_bytes().startswith(SIGNATURE.encode())
+    sketch = _copy_sources(("core", "arduino"), folder, ours)
+    with replacing(config) as file:
+        file.write(header.encode())
+    return sketch
+
+
+def write_lines_example(folder: Path) -> Path:
+    return _copy_sources(("lines",), folder, ours=False)
+
+
+def _copy_sources(parts: tuple[str, ...], folder: Path, ours: bool) -> Path:
     name = folder.resolve().name
     if not re.fullmatch(r"\w[\w.-]{0,62}", name, re.ASCII):
         raise SwingupError(
             f"The Arduino IDE won't open a folder named {name!r}. Use letters, digits and _."
         )
-    parts = ["lines"] if lines else ["core", "arduino"]
-    files = {path.name: path.read_bytes() for part in parts for path in (SOURCES / part).iterdir()}
-    files[f"{name}.ino"] = files.pop("sketch.ino")
-    config = folder / "config.h"
-    ours = not lines and config.is_file() and config.read_bytes().startswith(SIGNATURE.encode())
     if folder.exists() and not ours and (not folder.is_dir() or any(folder.iterdir())):
         raise SwingupError(f"{folder} exists already. Choose another folder with --out.")
-    edited = [
-        file for file, data in files.items()
-        if (folder / file).exists() and (folder / file).read_bytes() != data
-    ]  # fmt: skip
-    if edited:
-        raise SwingupError(
-            f"{folder / edited[0]} was edited, or is from another version of swingup. Delete the "
-            "folder, or choose another with --out."
-        )
-    if not lines:
-        files[config.name] = config_header(spec).encode()
-    for file, data in files.items():
-        with replacing(folder / file) as opened:
-            opened.write(data)
-    return folder / f"{name}.ino"
+    sketch = folder / f"{name}.ino"
+    files = {
+        sketch if source.suffix == ".ino" else folder / source.name: source.read_bytes()
+        for part in parts
+        for source in (SOURCES / part).iterdir()
+    }
+    for path, data in files.items():
+        if path.exists() and path.read_bytes() != data:
+            raise SwingupError(
+                f"{path} was edited, or is from another version of swingup. Delete the folder, or "
+                "choose another with --out."
+            )
+    for path, data in files.items():
+        with replacing(path) as file:
+            file.write(data)
+    return sketch

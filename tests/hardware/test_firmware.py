@@ -3,7 +3,7 @@
 import pytest
 
 from hardware.errors import SwingupError
-from hardware.firmware.sketch import config_header, write_sketch
+from hardware.firmware.sketch import config_header, write_lines_example, write_sketch
 from sim.rigfile import load_rig
 from sim.system import System
 from tests.commands import swingup_error, swingup_json
@@ -61,7 +61,7 @@ def test_counts_that_come_too_fast_are_flagged():
         ({"board": {"motor_pins": [5, 10]}}, "PWM must be on pin 9 or 10"),
         ({"board": {"stop_button_pin": 2}}, "Pin 2 is used twice, in board.motor_encoder_pins"),
         ({"board": {"pole_encoder_pins": [5, 14]}}, "board.pole_encoder_pins: take both from one"),
-        ({"board": {"enable_pin": 40}}, "board.enable_pin: the Arduino Uno's last is 19"),
+        ({"board": {"enable_pin": 40}}, "board.enable_pin: the Arduino Uno's last pin is 19"),
         ({"board": {"enable_pin": 1}}, "board.enable_pin"),
         ({"board": {"baud": 460_800}}, "board.baud: a 16 MHz board can't"),
         ({"board": {"baud": 115_200}, "tick_s": 0.002}, "board.baud: this tick needs"),
@@ -80,9 +80,10 @@ def test_only_its_own_untouched_folder_is_written_again(tmp_path):
     write_sketch(rig_with(board={"enable_pin": 5}).spec, folder)
     assert "ENABLE_PIN 5" in (folder / "config.h").read_text()
     sketch.write_text("// mine")
-    assert "was edited" in swingup_error("firmware", cwd=tmp_path)
+    assert "was edited" in swingup_error("firmware", "cartpole", cwd=tmp_path)
+    assert "Name the rig file" in swingup_error("firmware", cwd=tmp_path)
     with pytest.raises(SwingupError, match="exists already"):
-        write_sketch(load_rig("cartpole").spec, folder, lines=True)
+        write_lines_example(folder)
     assert sketch.read_text() == "// mine"
 
 

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from hardware.firmware.pins import CHIPS, wiring_of
-from hardware.firmware.sketch import SOURCES, config_header, write_sketch
+from hardware.firmware.sketch import SOURCES, config_header, write_lines_example, write_sketch
 
 HERE = Path(__file__).parent
 PACKAGES = "gcc gcc-avr avr-libc arduino-core-avr arduino-builder libsimavr-dev libelf-dev"
@@ -79,7 +79,8 @@ def image_of(spec, lines=False):
     if key not in _images:
         folder = _workshop() / "sketch"
         shutil.rmtree(folder, ignore_errors=True)
-        _images[key] = build_sketch(write_sketch(spec, folder, lines), spec.board.model)
+        sketch = write_lines_example(folder) if lines else write_sketch(spec, folder)
+        _images[key] = build_sketch(sketch, spec.board.model)
     return _images[key]
 
 
