@@ -64,7 +64,7 @@ def evaluate(
     from controller.evaluation.evaluate import evaluate_logs, evaluate_rollouts
     from controller.policy.file import load_policy
     from controller.refit.fitfile import load_model
-    from controller.refit.outputs import check_outputs
+    from controller.view.pictures import check_picture_name
     from hardware.schema import validated
     from sim.rigfile import load_rig
     from sim.system import System
@@ -73,7 +73,8 @@ def evaluate(
         policy = logs.pop()
     if logs and (model or rollouts is not None):
         raise SwingupError("--model and --rollouts are for simulation. Give them, or logs.")
-    check_outputs(logs or [], None, plot)
+    if not no_plot:
+        check_picture_name(plot)
     settings = {"features": features, "order": order, "step": step, "passes": passes}
     estimate = validated(Estimate, settings | {"method": method, "seed": seed}, "evaluate")
     rig_file = load_rig(rig) if rig else None

@@ -78,7 +78,7 @@ def train(
     if out.is_dir():
         raise SwingupError(f"{out} is a folder. Give --out the name of a file.")
     if out.exists():
-        from controller.logs.export import check_not_a_log
+        from controller.logs.reader import check_not_a_log
 
         check_not_a_log(out)
     system = _system(rig, model, linear, connected=bool(connect))

@@ -9,11 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from controller.evaluation.evaluate import Evaluation
-from controller.view.charts import AMBER, BLUE, GREEN, RED
-from controller.view.report import CHART_STYLE
-from hardware.files import replacing
-
-GREY = "#8b98ad"
+from controller.view.pictures import AMBER, BLUE, CHART_STYLE, GREEN, GREY, RED, save_picture
 
 
 def _along_a_run(axes: Axes, evaluation: Evaluation) -> None:
@@ -50,5 +46,4 @@ def draw(evaluation: Evaluation, path: Path) -> None:
         verdict = "differs from its model: refit" if evaluation.refit else "keeps its promise"
         title = f"{evaluation.policy.system.rig.name} {verdict}"
         figure.suptitle(title, fontweight="bold", fontsize=12, parse_math=False)
-        with replacing(path) as file:
-            figure.savefig(file, format=path.suffix.removeprefix(".").lower(), dpi=110)
+        save_picture(figure, path)

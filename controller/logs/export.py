@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
+from pydantic_core import to_json
 
-from controller.logs.reader import Log, is_log
-from hardware.errors import SwingupError
+from controller.logs.reader import Log, check_not_a_log
 from hardware.files import replacing
 
-BLOCK_ROWS = 10_000
+BLOCK_CELLS = 50_000
 
 
 def columns_of(log: Log) -> list[tuple[str, NDArray[Any]]]:
@@ -30,9 +30,11 @@ def columns_of(log: Log) -> list[tuple[str, NDArray[Any]]]:
     return plain + rest
 
 
-def check_not_a_log(out: Path) -> None:
-    if is_log(out):
-        raise SwingupError(f"{out} is a log, and a log is never overwritten. Use another --out.")
+def _lines(columns: list[NDArray[Any]]) -> bytes:
+    """By way of JSON, whose writer finds each number's shortest form far sooner than `repr`."""
+    rows = list(zip(*(column.tolist() for column in columns), strict=True))
+    text = to_json(rows, inf_nan_mode="constants")
+    return text[2:-2].replace(b"],[", b"\n").replace(b"NaN", b"") + b"\n"
 
 
 def export_csv(log: Log, out: Path) -> list[str]:
@@ -44,10 +46,9 @@ def export_csv(log: Log, out: Path) -> list[str]:
     csv.writer(heading, lineterminator="\n").writerow(
         name if name[:1].isalnum() else f"'{name}" for name in names
     )
-    row_format = ",".join(["%r"] * len(columns)) + "\n"
+    block_rows = max(BLOCK_CELLS // len(columns), 1)
     with replacing(out) as file:
         file.write(heading.getvalue().encode())
-        for start in range(0, len(log), BLOCK_ROWS):
-            rows = zip(*(c[start : start + BLOCK_ROWS].tolist() for c in columns), strict=True)
-            file.write("".join([row_format % row for row in rows]).replace("nan", "").encode())
+        for start in range(0, len(log), block_rows):
+            file.write(_lines([column[start : start + block_rows] for column in columns]))
     return list(names)

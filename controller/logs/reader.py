@@ -20,6 +20,8 @@ from numpy.typing import NDArray
 
 from controller.logs import layout, records
 from hardware.errors import SwingupError
+from hardware.schema import validated
+from hardware.stored import refuse_newer
 
 if TYPE_CHECKING:
     from sim.model import Model
@@ -67,7 +69,6 @@ class Log:
     @cached_property
     def model(self) -> "Model | None":
         """The model of the first policy that ran, if one did."""
-        from hardware.schema import validated
         from sim.model import Model
 
         later = (event.details.get("model") for event in self.events if event.name == "policy")
@@ -110,6 +111,11 @@ def is_log(path: Path) -> bool:
         return file.read(len(records.MAGIC)) == records.MAGIC
 
 
+def check_not_a_log(out: Path) -> None:
+    if is_log(out):
+        raise SwingupError(f"{out} is a log, and a log is never overwritten. Use another name.")
+
+
 def read_log(path: Path | str) -> Log:
     """Read every whole record, even of a file that is cut short or still being written."""
     path = Path(path)
@@ -149,11 +155,7 @@ def _read_header(path: Path, data: mmap.mmap) -> dict[str, Any]:
             if found.name != layout.METADATA_NAME:
                 continue
             header = {key: json.loads(text) for key, text in found.metadata.items()}
-            if header["version"] > layout.VERSION:
-                raise SwingupError(
-                    f"{path} is a log of version {header['version']}, and this swingup reads "
-                    f"version {layout.VERSION}. Upgrade swingup."
-                )
+            refuse_newer(header["version"], layout.VERSION, path, "log")
             return header | {key: int(header[key]) for key in ("echo_ticks", "delay_ticks")}
     raise SwingupError(
         f"{path} has no swingup header: another program wrote it, or it was cut before its "

@@ -1,6 +1,7 @@
 """Feeding a log's samples through the real estimator and policy again."""
 
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,13 @@ from controller.logs.reader import Event, Log
 from controller.policy.file import policy_from_bytes
 from controller.policy.policy import Policy
 from hardware.errors import SwingupError
-from sim.jit import Floats
+from sim.jit import Floats, Ints
 from sim.rigfile import RigFile
 
 NOTICEABLE = 0.05  # of full action
 JOIN_S = 0.25
 STRETCHES_SHOWN = 5
+BLOCK_ROWS = 2_000
 
 
 @dataclass(frozen=True)
@@ -73,12 +75,20 @@ class Replay:
         return "\n".join(lines + [row.format(**stretch) for stretch in found["stretches"]])
 
 
-def logged_policy(log: Log, row: int, rig: RigFile | None = None) -> Policy:
-    """The policy that was in force at `row`."""
+def _policy_file_at(log: Log, row: int) -> bytes:
     earlier = [data for first, data in log.policies if first <= row]
     if not earlier:
-        raise SwingupError(f"{log.path} holds no policy. Give one with --policy.")
-    return policy_from_bytes(earlier[-1], f"The policy in {log.path}", rig or log.rig)
+        raise SwingupError(f"{log.path} holds no policy. Give a log of `swingup run`.")
+    return earlier[-1]
+
+
+def _opened(log: Log, data: bytes, rig: RigFile | None) -> Policy:
+    return policy_from_bytes(data, f"The policy in {log.path}", rig or log.rig)
+
+
+def logged_policy(log: Log, row: int, rig: RigFile | None = None) -> Policy:
+    """The policy that was in force at `row`."""
+    return _opened(log, _policy_file_at(log, row), rig)
 
 
 def _resume(log: Log, checkpoint: Event, policy: Policy) -> tuple[Estimator, int | None]:
@@ -94,6 +104,18 @@ def _resume(log: Log, checkpoint: Event, policy: Policy) -> tuple[Estimator, int
         raise SwingupError(f"{log.path} is damaged ({error}). Use another copy.") from None
 
 
+def _decide(
+    log: Log, rows: Ints, steps: Ints, estimator: Estimator, policy: Policy
+) -> list[tuple[float, ...]]:
+    actions = []
+    columns = (log[name][rows].tolist() for name in ("measured", "applied", "command", "target"))
+    for step, measured, applied, command, target in zip(steps.tolist(), *columns, strict=True):
+        estimator.update(measured, applied, step)
+        actions.append(policy.decide(shifted(estimator.ahead, target))[0])
+        estimator.commit(command)
+    return actions
+
+
 def replay(log: Log, policy: Policy | None = None, rig: RigFile | None = None) -> Replay:
     """What `policy`, by default the log's own, decides at each recorded sample.
 
@@ -104,24 +126,23 @@ def replay(log: Log, policy: Policy | None = None, rig: RigFile | None = None) -
     decided[: checkpoints[0].row if checkpoints else None] = False
     if not decided.any():
         raise SwingupError(f"No policy ran in {log.path}, so there is nothing to replay.")
-    actions: list[tuple[float, ...]] = []
+    replayed = np.full_like(log["requested"], np.nan)
     ends = [checkpoint.row for checkpoint in checkpoints[1:]] + [len(log)]
+    opened = lru_cache(maxsize=1)(partial(_opened, log, rig=rig))  # each arming has a checkpoint
     for checkpoint, end in zip(checkpoints, ends, strict=True):
         rows = checkpoint.row + np.flatnonzero(decided[checkpoint.row : end])
         if not len(rows):
             continue
-        own = logged_policy(log, checkpoint.row, rig)
+        own = opened(_policy_file_at(log, checkpoint.row))
         estimator, last = _resume(log, checkpoint, own)
-        decider = policy or own
         if policy and policy.system.model != own.system.model:
             logged, estimator = estimator, Estimator(policy.system, *estimator.settings)
             estimator.adopt(logged)
-        for block in np.array_split(rows, len(rows) // 10_000 + 1):
-            names = ("tick", "measured", "applied", "command", "target")
-            columns = (log[name][block].tolist() for name in names)
-            for tick, measured, applied, command, target in zip(*columns, strict=True):
-                estimator.update(measured, applied, 1 if last is None else tick - last)
-                actions.append(decider.decide(shifted(estimator.ahead, target))[0])
-                estimator.commit(command)
-                last = tick
-    return Replay(log["time"][decided], log["requested"][decided], np.array(actions))
+        ticks = log["tick"][rows].astype(np.int64)
+        steps = np.diff(ticks, prepend=ticks[0] - 1 if last is None else last)
+        for first in range(0, len(rows), BLOCK_ROWS):
+            block = slice(first, first + BLOCK_ROWS)
+            replayed[rows[block]] = _decide(
+                log, rows[block], steps[block], estimator, policy or own
+            )
+    return Replay(log["time"][decided], log["requested"][decided], replayed[decided])

@@ -10,6 +10,7 @@ from pydantic import Field
 from hardware.errors import SwingupError
 from hardware.files import read_text, replacing
 from hardware.schema import Table, validated
+from hardware.stored import refuse_newer
 from sim.model import Model
 from sim.rigfile import RigFile
 from sim.system import System
@@ -43,11 +44,7 @@ def read_fit(path: Path) -> FitFile:
         raise SwingupError(
             f"{path} is not a model file, or is cut short. `swingup refit --out` writes one."
         )
-    if isinstance(version := data.get("version"), int) and version > VERSION:
-        raise SwingupError(
-            f"{path} is a model file of version {version}, and this swingup reads version "
-            f"{VERSION}. Upgrade swingup."
-        )
+    refuse_newer(data.get("version"), VERSION, path, "model file")
     return validated(FitFile, data, str(path))
 
 

@@ -3,7 +3,7 @@
 import math
 
 from controller.refit.motion import Motion
-from controller.refit.physical import PhysicalFit, fit_physical
+from controller.refit.physical import Draft, PhysicalFit, draft_fit, finished
 from controller.refit.recording import Recording
 from controller.refit.scales import in_si_units
 from hardware.errors import SwingupError
@@ -31,14 +31,8 @@ def fit_foreign(recording: Recording, drive_is_known: bool, notes: list[str]) ->
     runs = [run._replace(positions=run.positions[:, :axes]) for run in recording.trajectories]
     motion = in_si_units(plant, Motion.of(runs, recording.tick_s), recording, notes)
     foreign = not recording.conventional
-    fit = fit_physical(plant, motion, foreign=foreign)
-    # A stepper's carrier has no drag, and its speed has a limit that a DC motor's model lacks.
-    drags = fit.values.get("drag", math.inf) > 0.3 * math.sqrt(fit.values["omega2"])
-    if fit.driven and not drive_is_known and not drags:
-        stepper = fit_physical(PLANTS[f"{plant.name}-stepper"], motion, foreign=foreign)
-        if stepper.cost_per_row < fit.cost_per_row + 10.0 / len(fit.motion):
-            notes.append("The action sets an acceleration, so the drive was taken to be a stepper.")
-            fit = stepper
+    draft = draft_fit(plant, motion, {}, foreign)
+    fit = finished(draft if drive_is_known else _with_likelier_drive(draft, motion, notes))
     if fit.values["omega2"] < LEAST_OMEGA2 and "omega2" not in fit.unidentified:
         raise SwingupError(
             f"The best fit is a pole of ω² = {fit.values['omega2']:.2g}, which would be "
@@ -48,6 +42,19 @@ def fit_foreign(recording: Recording, drive_is_known: bool, notes: list[str]) ->
     if foreign:
         notes.extend(_conventions(fit))
     return fit
+
+
+def _with_likelier_drive(dc: Draft, motion: Motion, notes: list[str]) -> Draft:
+    """A stepper's carrier has no drag, and its speed has a limit that a DC motor's model lacks."""
+    start = dc.start
+    drags = start.values.get("drag", math.inf) > 0.3 * math.sqrt(start.values["omega2"])
+    if drags or not start.driven:
+        return dc
+    stepper = draft_fit(PLANTS[f"{start.plant.name}-stepper"], motion, {}, dc.foreign)
+    if stepper.cost_per_row > dc.cost_per_row + 10.0 / len(start.motion):
+        return dc
+    notes.append("The action sets an acceleration, so the drive was taken to be a stepper.")
+    return stepper
 
 
 def _conventions(fit: PhysicalFit) -> list[str]:

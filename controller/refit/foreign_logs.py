@@ -1,15 +1,19 @@
 """Trajectories from other people's logs, and from the daemon's exports."""
 
+import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
+from controller.refit.array_table import ArrayTable
 from controller.refit.columns import Column, Flag, Placing, parse_flags, place, unplaced
 from controller.refit.motion import Flags, Trajectory, stretches
 from controller.refit.recording import Recording
-from controller.refit.table import Table, open_table
+from controller.refit.table import MAX_LOG_BYTES, Table
+from controller.refit.text_table import TextTable
 from hardware.errors import SwingupError
+from hardware.files import check_size
 from sim.jit import Floats, Ints
 from sim.plant import Plant
 from sim.plants import PLANTS
@@ -21,7 +25,8 @@ def read_foreign(
     path: Path, flags: Sequence[Flag], plant: Plant | None, tick_s: float | None
 ) -> Recording:
     """With `tick_s`, rows are that far apart, whatever a time column says."""
-    table = open_table(path)
+    check_size(path, "log", MAX_LOG_BYTES)
+    table: Table = ArrayTable(path) if zipfile.is_zipfile(path) else TextTable(path)
     exported = {"tick", "suspect"} <= set(table.headers)
     if exported and not flags and not plant:
         flags = _exported_flags(table)

@@ -25,9 +25,7 @@ def _parse(cell: str, mark: str) -> float | None:
     text = unicodedata.normalize("NFKC", cell).translate(_PLAIN).strip().removeprefix("'")
     if text.casefold() in MISSING:
         return math.nan
-    if (
-        text.endswith("-") or text[0] + text[-1] == "()"
-    ):  # negatives, as accounting formats have them
+    if text.endswith("-") or text[0] + text[-1] == "()":  # as accountants write negatives
         text = "-" + text.strip("()-")
     if _GROUPED[mark].fullmatch(text):
         text = re.sub(r"[,' ]" if mark == "." else r"[.' ]", "", text)
@@ -86,4 +84,4 @@ def parse_column(cells: Sequence[str], mark: str) -> tuple[Floats, list[int]]:
         parsed = [_parse(cell, mark) for cell in cells]
         unreadable = [i for i, value in enumerate(parsed) if value is None]
         values = np.array(parsed, dtype=float)
-    return np.where(np.abs(values) < 1e100, values, np.nan), unreadable
+    return values, unreadable

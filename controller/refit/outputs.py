@@ -3,23 +3,21 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from controller.logs.reader import is_log
+from controller.logs.reader import check_not_a_log
 from controller.refit.fitfile import read_fit
 from controller.refit.forecast import all_forecasts
 from controller.refit.pipeline import Refit
+from controller.view.pictures import check_picture_name
 from hardware.errors import SwingupError
-
-PICTURES = (".png", ".svg", ".pdf")
 
 
 def check_outputs(logs: Sequence[Path], out: Path | None, plot: Path | None) -> None:
     for path in filter(None, (out, plot)):
-        if is_log(path) or any(path.resolve() == log.resolve() for log in logs):
-            raise SwingupError(
-                f"{path} is a log, and a log is never overwritten. Use another name."
-            )
-    if plot and plot.suffix.lower() not in PICTURES:
-        raise SwingupError(f"--plot {plot}: end the name with one of {', '.join(PICTURES)}.")
+        check_not_a_log(path)
+        if any(path.resolve() == log.resolve() for log in logs):
+            raise SwingupError(f"{path} is one of the logs to fit. Use another name.")
+    if plot:
+        check_picture_name(plot)
     if plot and out and plot.resolve() == out.resolve():
         raise SwingupError(f"--out and --plot are both {out}. Give each a file of its own.")
 

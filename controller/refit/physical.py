@@ -3,10 +3,11 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from controller.refit.likelihood import Likelihood, Unknown, Values, covariance, prior_cost
+from controller.refit.likelihood import Likelihood, Slope, Unknown, Values, covariance, prior_cost
 from controller.refit.motion import MAX_SPAN_ROWS, Motion, Trajectory
 from controller.refit.starts import Start, starts_for
 from hardware.errors import SwingupError
@@ -36,7 +37,6 @@ class PhysicalFit:
     driven: bool  # whether the action ever varied
     foreign: bool
     misfit: bool  # whether the prediction errors show something that the model lacks
-    cost_per_row: float  # the negative log-likelihood
 
     def error_of(self, quantity: Callable[[Values], float | Floats]) -> Floats:
         """The standard error of any smooth function of the values."""
@@ -103,15 +103,23 @@ def fit_rig(rig: RigFile, trajectories: Sequence[Trajectory]) -> PhysicalFit:
         raise SwingupError("There is no motion to fit. Record a few seconds with the drive armed.")
     count_sizes = np.array([1.0 / axis.counts_per_unit for axis in rig.spec.axes])
     motion = Motion.of(trajectories, rig.tick_s, count_sizes)
-    return fit_physical(rig.plant, motion, rig.drive_parameters, foreign=False)
+    return finished(draft_fit(rig.plant, motion, rig.drive_parameters, foreign=False))
 
 
-def fit_physical(
-    plant: Plant,
-    motion: Motion,
-    settings: Mapping[str, float] | None = None,
-    foreign: bool = True,
-) -> PhysicalFit:
+class Draft(NamedTuple):
+    """A fit to a sample of the motion, which is enough to choose between plants."""
+
+    start: Start  # with the values found, and all of the motion
+    sample: Likelihood
+    slope: Slope
+    foreign: bool
+
+    @property
+    def cost_per_row(self) -> float:
+        return self.slope.cost / len(self.sample.motion)
+
+
+def draft_fit(plant: Plant, motion: Motion, settings: Mapping[str, float], foreign: bool) -> Draft:
     """`settings` are parameters that are known. Of `foreign` motion, the angle's zero, the
     directions, the length's scale and the accuracy of the clock are unknown too.
     """
@@ -121,18 +129,23 @@ def fit_physical(
             f"The rig moves in only {len(motion)} samples, too few to fit. Check its sensors, and "
             "record a few seconds in which the motor swings the pole."
         )
-    start = _best(starts_for(plant, motion, settings or {}, foreign))
-    values, unknowns, motion = start.values, dict(start.unknowns), start.motion
+    start = _best(starts_for(plant, motion, settings, foreign))
     # What acted at the start of a trajectory was commanded before it, and is unknown.
-    motion = motion.without_first(min(round(values["delay_s"] / motion.tick_s), 10))
+    motion = start.motion.without_first(min(round(start.values["delay_s"] / motion.tick_s), 10))
     sample = Likelihood(plant, motion.sample(FIT_ROWS))
-    values, slope = sample.maximise(values, unknowns, 20, 0.1 + len(sample.motion) / 5_000)
-    cost_per_row = slope.cost / len(sample.motion)
+    tolerance = 0.1 + len(sample.motion) / 5_000
+    values, slope = sample.maximise(start.values, start.unknowns, 20, tolerance)
+    return Draft(start._replace(motion=motion, values=values), sample, slope, foreign)
+
+
+def finished(draft: Draft) -> PhysicalFit:
+    """Take coarse counts as intervals, use all of the motion, and find the standard errors."""
+    start, sample, slope, foreign = draft
+    plant, motion, values, unknowns = start.plant, start.motion, start.values, start.unknowns
     if coarse := sample.is_coarse(values):
         sample = Likelihood(plant, sample.motion, with_sites=True)
         values, slope = sample.maximise(values, unknowns, 6, 0.3)
-    noise = {name: unknown for name, unknown in unknowns.items() if unknown.is_variance}
-    names = tuple(name for name in unknowns if name not in noise)
+    names = tuple(name for name, unknown in unknowns.items() if not unknown.is_variance)
     if len(motion) > FIT_ROWS:
         unknowns = {name: unknowns[name] for name in names}
         whole = Likelihood(plant, motion, with_sites=coarse)
@@ -141,15 +154,14 @@ def fit_physical(
         plant,
         motion,
         values,
-        unknowns | noise,
+        start.unknowns,
         names,
         covariance(values, unknowns, slope, names),
         start.angle_sign,
         start.action_sign,
-        "delay_s" in unknowns,
+        start.driven,
         foreign,
-        Likelihood(plant, sample.motion).misfits(values),
-        cost_per_row,
+        draft.sample.misfits(values),
     )
     return _simplified(fit)
 

@@ -7,7 +7,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from controller.refit.forecast import Forecasts
-from hardware.files import replacing
+from controller.view.pictures import save_picture
 from sim.mechanics import wrap
 
 SHOWN_S = 8.0
@@ -64,5 +64,4 @@ def draw(forecasts: Forecasts, path: Path, title: str, upright: float | None) ->
     for panel in axes:
         panel.grid(alpha=0.25)
         panel.spines[["top", "right"]].set_visible(False)
-    with replacing(path) as file:
-        figure.savefig(file, format=path.suffix.removeprefix(".").lower(), dpi=110)
+    save_picture(figure, path)

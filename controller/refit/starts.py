@@ -27,6 +27,10 @@ class Start(NamedTuple):
     angle_sign: float
     action_sign: float
 
+    @property
+    def driven(self) -> bool:
+        return "delay_s" in self.unknowns
+
 
 def starts_for(
     plant: Plant,
@@ -49,7 +53,7 @@ def starts_for(
             push = math.copysign(1.0, rough.gain) if foreign and driven else 1.0
             turn = math.copysign(1.0, rough.lever) if foreign and carried else 1.0
             signs = (turn, push) if carried else (push, 1.0)
-            turned = _turned(motion, *signs, driven, delay_s)
+            turned = _turned(motion, *signs, driven)
             values, unknowns = _mechanics(plant, rough, smoothed, settings, foreign)
             values |= {"offset.theta": upright * signs[0], "delay_s": delay_s, "dead_zone": 0.0}
             unknowns["offset.theta"] = Unknown(values["offset.theta"], 0.5, -math.inf, math.inf)
@@ -79,9 +83,7 @@ def uprights(smoothed: Smoothed) -> list[float]:
     return found
 
 
-def _turned(
-    motion: Motion, angle_sign: float, action_sign: float, driven: bool, delay_s: float
-) -> Motion:
+def _turned(motion: Motion, angle_sign: float, action_sign: float, driven: bool) -> Motion:
     signs = np.ones(motion.positions.shape[1])
     signs[-1] = angle_sign
     return replace(

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from controller.logs.reader import Log
 from controller.policy.policy import Policy
+from controller.view.pictures import AMBER, BLUE, GREEN, GREY, RED, VIOLET
 from sim.jit import Floats
 from sim.mechanics import wrap
 
@@ -17,8 +18,7 @@ WIDTH_IN = 10.0
 MAX_POINTS = 4000
 MAX_MARKS = 200
 GRID = 90
-BLUE, AMBER, VIOLET, GREEN, RED = "#2f74d8", "#d9820b", "#8557e0", "#169c67", "#d92d3a"
-MARKED_EVENTS = {"fault": RED, "gap": RED, "push": "#8b98ad", "stopped": "#8b98ad"}
+MARKED_EVENTS = {"fault": RED, "gap": RED, "push": GREY, "stopped": GREY}
 UNITS = {"x": "m", "x_dot": "m/s", "theta_dot": "rad/s", "arm": "rad", "arm_dot": "rad/s"}
 
 

@@ -11,11 +11,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from controller.daemon.progress import Outcome, Progress
-from controller.logs.export import check_not_a_log
-from controller.logs.reader import Log
+from controller.logs.reader import Log, check_not_a_log
 from controller.logs.replay import logged_policy
 from controller.policy.policy import Policy
 from controller.view import charts
+from controller.view.pictures import CHART_STYLE
 from hardware.errors import SwingupError
 from hardware.files import replacing
 from sim.rigfile import RigFile
@@ -23,15 +23,6 @@ from sim.rigfile import RigFile
 OPENING_S = 8.0
 MAX_EVENTS_LISTED = 300
 TROUBLE = ("fault", "gap", "warning")
-CHART_STYLE: dict[Any, Any] = {
-    "axes.grid": True,
-    "axes.spines.right": False,
-    "axes.spines.top": False,
-    "axes.edgecolor": "#aab4c3",
-    "axes.xmargin": 0.005,
-    "grid.color": "#e9edf3",
-    "font.size": 9,
-}
 STYLE = """
 body { max-width: 1000px; margin: 32px auto; padding: 0 20px; color: #1b2433; background: white;
   font: 15px/1.5 Inter, system-ui, sans-serif; font-variant-numeric: tabular-nums }
@@ -57,7 +48,8 @@ def _outcome(log: Log, policy: Policy) -> Outcome:
     for state, step in zip(log["estimate"][rows], steps.tolist(), strict=True):
         progress.add(state.tolist(), step)
     faulted = any(event.name == "fault" and event.row >= first for event in log.events)
-    return progress.outcome()._replace(balanced=progress.outcome().balanced and not faulted)
+    outcome = progress.outcome()
+    return outcome._replace(balanced=False) if faulted else outcome
 
 
 def summarise(log: Log, policy: Policy | None) -> dict[str, Any]:
