@@ -2,24 +2,22 @@
 
 import math
 import statistics
-from collections.abc import Callable
 
 from hardware.board import Board
 from hardware.calibration import Calibration, Sign
 from hardware.errors import SwingupError
 from hardware.jogging import Jog
-from hardware.pole import calm, find_coupling, find_hanging
+from hardware.pole import MAX_SWING, Progress, brake, calm, find_coupling, find_hanging
 
-Progress = Callable[[str], None]
 MIN_TRAVEL = 0.9  # of what the rig file states; limit switches sit inside the end stops
 NUDGE = 0.12  # limits
+SHAKES = 3
 CHANGED = "differs from when it was calibrated. Check the wiring, and run `swingup calibrate`."
 
 
 def _find_motor(jog: Jog, swing: float) -> None:
     """Try both ways, since the rig may be standing at an end."""
-    resting = [row[1] for row in jog.trace[-round(1.0 / jog.spec.tick_s) :]]
-    play = (max(resting) - min(resting)) / 2
+    play = jog.play
     tries = [(way, jog.break_away(way, play, swing)) for way in (1, -1)]
     moves = [(way * move[0], move[1]) for way, move in tries if move]
     if not moves:
@@ -75,9 +73,10 @@ def _find_centre(jog: Jog, limit: float, known: Calibration | None) -> tuple[flo
         travel = _find_end(jog, 1) - low
     if travel / 2 < MIN_TRAVEL * limit:
         raise SwingupError(
-            f"{jog.axis.name} travels only ±{travel / 2:.3f}, and the rig file's limit is "
-            f"{limit:g}. Check that nothing blocks it, and the axis's counts; or lower the limit. "
-            "If it is only stiff, raise board.calibration_power."
+            f"{jog.axis.name} travels only ±{travel / 2:.3f} {jog.axis.unit}, and the rig file's "
+            f"limit is {limit:g}. That is from the centre to each end, not the whole travel. Check "
+            "it, the axis's counts, and that nothing is in the way. If the rig is only stiff, "
+            "raise board.calibration_power."
         )
     return low + travel / 2, round(travel * counts_per_unit)
 
@@ -92,6 +91,21 @@ def _go_to_centre(jog: Jog, centre: float, limit: float) -> None:
                 "belt and the motor's encoder, and run `swingup calibrate`."
             )
     jog.halt()
+
+
+def _shake_out_coupling(jog: Jog, centre: float, limit: float, hanging: float) -> float:
+    """A widely swinging pole may be level at each jolt, and so not feel it."""
+    for _ in range(SHAKES):
+        _go_to_centre(jog, centre, limit)
+        jog.disarm()  # the fit may take longer than the board's timeout
+        coupling = find_coupling(jog, hanging)
+        jog.arm()
+        if coupling:
+            return coupling
+    raise SwingupError(
+        "The pole did not follow the moves as a free pole does. Keep hands and cables off it, "
+        "check that its encoder's coupling is tight, and try again."
+    )
 
 
 def _fewest_reversed(motor: int, pole: int, axes: int) -> tuple[Sign, tuple[Sign, ...]]:
@@ -118,11 +132,15 @@ def survey(board: Board, known: Calibration | None, progress: Progress) -> Calib
     try:
         jog = Jog(board)
         progress("Finding where the pole hangs")
-        hanging, swing = find_hanging(jog)
+        # A pole that has just fallen swings for minutes. Known wiring lets the motor stop it.
+        if known and not carried:
+            jog.motor_sign = known.motor_sign * known.axis_signs[0]
+            brake(jog, known.breakaway)
+        hanging = find_hanging(jog, progress, wide=known is not None)
         jog.arm()
         if not spec.stepper:
             progress("Finding which way the motor turns")
-            _find_motor(jog, swing + abs(hanging))
+            _find_motor(jog, hanging.swing + abs(hanging.angle))
             if known and jog.motor_sign != known.motor_sign * known.axis_signs[0]:
                 raise SwingupError(f"The direction of the motor or its encoder {CHANGED}")
         centre, travel_counts = -jog.origins[0] / jog.axis.counts_per_unit, None
@@ -132,18 +150,19 @@ def survey(board: Board, known: Calibration | None, progress: Progress) -> Calib
         coupling = 1.0
         if limit:
             progress("Going to the centre")
-            _go_to_centre(jog, centre, limit)
-            jog.disarm()  # the fit may take longer than the board's timeout
-            coupling = find_coupling(jog, hanging)
-            jog.arm()
+            coupling = _shake_out_coupling(jog, centre, limit, hanging.angle)
+            progress("Calming the pole")
             calm(jog, hanging, coupling, centre)
+        if hanging.swing > MAX_SWING:
+            jog.disarm()
+            hanging = find_hanging(jog, progress)
     finally:
         board.disarm()
     pole_sign = 1 if coupling > 0.0 else -1
     motor_sign, axis_signs = _fewest_reversed(jog.motor_sign, pole_sign, len(spec.axes))
     if known and axis_signs != known.axis_signs:
         raise SwingupError(f"The direction of the pole's encoder {CHANGED}")
-    zeros = [(centre, 0.0)] * carried + [(hanging, math.pi)]
+    zeros = [(centre, 0.0)] * carried + [(hanging.angle, math.pi)]
     board.motor_sign = motor_sign
     board.mapping = [
         (origin, sign / axis.counts_per_unit, offset - sign * zero)

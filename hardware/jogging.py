@@ -71,6 +71,12 @@ class Jog:
         then_s, then = self._recent[0]
         return (self.position - then) / max(self.time_s - then_s, self.spec.tick_s)
 
+    @property
+    def play(self) -> float:
+        """How far the axis has moved each way in the last second."""
+        recent = [row[1] for row in self.trace[-round(1.0 / self.spec.tick_s) :]]
+        return (max(recent) - min(recent)) / 2
+
     def arm(self) -> None:
         # A rig that is not homed this way must start at its centre, so its limit holds already.
         reach = SEARCH_REACH if self.spec.board.homing == "ends" else 2.0
@@ -101,9 +107,10 @@ class Jog:
             self.step(self._stepper_action(share * self.speed_limit))
         else:
             power = math.copysign(self.breakaway, share) * (1.0 - abs(share))
-            self._drive(power + share * self._cruising_power, share - self.speed / self.speed_limit)
+            self.drive(power + share * self._cruising_power, share - self.speed / self.speed_limit)
 
-    def _drive(self, power: float, shortfall: float) -> None:
+    def drive(self, power: float, shortfall: float = 0.0) -> None:
+        """Power a DC motor for one tick, with a little more for a `shortfall` of speed."""
         cap = self.spec.board.calibration_power
         self.step(self.motor_sign * max(-cap, min(cap, power + 0.1 * shortfall)))
 
@@ -162,7 +169,7 @@ class Jog:
                 power = max(0.0, min(cap, power + 0.5 * shortfall * self.spec.tick_s))
                 if wanted == self.speed_limit and abs(shortfall) < 0.3:
                     self._cruising_power = power
-                self._drive(direction * power, direction * shortfall)
+                self.drive(direction * power, direction * shortfall)
         raise SwingupError(
             f"{self.axis.name} did not arrive in {MOVE_TIMEOUT_S:g} s. Check that it runs freely, "
             "and the counts in the rig file; or raise board.calibration_power."

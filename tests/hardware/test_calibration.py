@@ -68,6 +68,30 @@ def test_any_wiring_and_start_ends_in_the_conventions(preset, backwards, start, 
     assert abs(truth.applied[truth.armed]).max() <= 0.5001
 
 
+@pytest.mark.parametrize("preset", ["cartpole", "cartpole-stepper", "furuta-stepper", "pendulum"])
+def test_a_pole_that_has_just_fallen_is_calmed_and_zeroed(preset, tmp_path):
+    rig, truth = load_rig(preset), tmp_path / "truth.npz"
+    with on_pty(rig, backwards=["theta"]) as first:
+        calibrate(first)
+    fallen = 1.98 * math.sqrt(rig.model().parameters["omega2"])
+    start = (math.pi, fallen) if preset == "pendulum" else (0.1, math.pi, 0.0, fallen)
+    with on_pty(rig, backwards=["theta"], start=start, truth=truth) as second:
+        second.arm()
+        samples = drive(second, 0.3, 25)
+    assert abs(samples[0].positions[-1] - math.pi) < 0.1
+    assert_in_conventions(samples[:-2], read_truth(truth), 0.004 if "cart" in preset else 0.01)
+
+
+def test_an_unknown_rig_with_a_swinging_pole_asks_for_a_hand_and_stays_off(tmp_path):
+    said, truth = [], tmp_path / "truth.npz"
+    with (
+        on_pty(load_rig("cartpole"), start="0,1.8,0,0", truth=truth) as rig,
+        pytest.raises(SwingupError, match="pole is moving"),
+    ):
+        calibrate(rig, said.append)
+    assert "Steady it by hand" in said[-1] and not read_truth(truth).applied.any()
+
+
 @pytest.mark.parametrize("dead_zone", [0.0, 0.15])
 def test_the_dead_zone_is_found(dead_zone):
     with on_pty(rig_with(dead_zone=dead_zone)) as rig:
@@ -104,7 +128,6 @@ def test_a_rig_without_end_stops_is_centred_where_it_started(tmp_path):
         ("cartpole", {"faults": ["freeze"]}, "pole's encoder did not count"),
         ("cartpole-stepper", {"faults": ["freeze"]}, "pole's encoder did not count"),
         ("cartpole", {"faults": ["button"]}, "stop button"),
-        ("cartpole", {"start": "0,2.0,0,0"}, "pole is moving"),
         ("pendulum", {"faults": ["freeze"]}, "stalled, or its encoder is dead"),
     ],
 )
@@ -127,6 +150,18 @@ def test_a_wrong_limit_is_named(limit, message):
         pytest.raises(SwingupError, match=message),
     ):
         calibrate(rig)
+
+
+def test_braking_a_rewired_pendulum_gives_up_at_once(tmp_path):
+    rig, truth = load_rig("pendulum"), tmp_path / "truth.npz"
+    with on_pty(rig) as first:
+        known = calibrate(first)
+    with (
+        on_pty(rig, backwards=["motor"], start="2.0,0", truth=truth) as rewired,
+        pytest.raises(SwingupError, match="pole is moving"),
+    ):
+        rewired.survey(known, print)
+    assert read_truth(truth).armed.sum() * rig.tick_s < 1.3
 
 
 @needs_gcc
