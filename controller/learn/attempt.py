@@ -13,10 +13,6 @@ from sim.model import Model
 HOLD_S = 5.0
 SETTLING_S = 0.5  # the hold is counted from after the catch
 PARK_S = 2.0
-ADVICE = (
-    "The policy worked in simulation, so the rig does something that the model lacks: look for a "
-    "slack belt, a slipping encoder, a dragging cable or a sagging supply."
-)
 
 
 class Attempt(NamedTuple):
@@ -42,12 +38,12 @@ def attempt(session: Session, loaded: Loaded, patience_s: float) -> Attempt:
             while not failure and progress.ticks_up * tick_s < SETTLING_S + HOLD_S:
                 loop.tick()
                 if (progress.ticks - progress.ticks_up) * tick_s > patience_s:
-                    failure = f"The pole was not up to stay within {patience_s:.0f} s. {ADVICE}"
+                    failure = f"The pole was not up to stay within {patience_s:.0f} s."
                     park(Watch(session), _drive_of(loaded.policy.system.model), seconds=PARK_S)
         except FaultError as error:
             if error.fault.name != "position_limit":
                 raise
-            failure = f"{session.spec.axes[0].name} reached its limit. {ADVICE}"
+            failure = f"{session.spec.axes[0].name} reached its limit."
         ticks = session.ticks - first_tick - (0 if failure else progress.ticks_up)
         session.stop()
     return Attempt(progress.outcome(), ticks * tick_s, failure)

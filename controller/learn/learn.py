@@ -13,6 +13,7 @@ from controller.estimation.estimator import Estimator
 from controller.learn.attempt import HOLD_S, attempt
 from controller.learn.identify import WiringError, describe_model, identify
 from controller.learn.probe import probe
+from controller.learn.resolution import doubt_counts
 from controller.learn.warmup import warming_up
 from controller.learn.watch import idle, unattended
 from controller.logs.reader import read_log
@@ -30,6 +31,10 @@ from sim.system import System
 ATTEMPTS = 3
 BRAKING_S = 0.3  # a stepper on lines is braked only while it is being read
 PATIENCE_FACTOR, PATIENCE_S = 1.5, 3.0  # beyond the swing-up time in simulation
+MODEL_LACKS = (
+    "The policy worked in simulation, so the rig does something that the model lacks: look for a "
+    "slack belt, a slipping encoder, a dragging cable or a sagging supply."
+)
 UNKNOWN = ("physics", "noise", "delay_s", "dead_zone")
 
 
@@ -149,7 +154,7 @@ class _Learner:
                 raise
             except SwingupError as error:
                 self._must_probe = True
-                return str(error)
+                return self._doubt() or str(error)
             self.say(describe(trial))
             loaded = Loaded.of(policy)
         self.say("Swinging up...")
@@ -158,14 +163,24 @@ class _Learner:
         learned.outcome, learned.motor_s = outcome, round(learned.motor_s + armed_s, 6)
         self._must_probe = False
         idle(session, BRAKING_S)
-        if not failure:
-            policy.save(out)
-            learned.policy = out
-        return failure
+        if failure:
+            session.log.sync()
+            with unattended(session):
+                return f"{failure} {self._doubt() or MODEL_LACKS}"
+        policy.save(out)
+        learned.policy = out
+        return None
+
+    def _motion(self) -> list[Trajectory]:
+        logs = map(read_log, self.session.log.parts)
+        return [trajectory for log in logs for trajectory in trajectories_of(log)]
+
+    def _doubt(self) -> str | None:
+        rig, fitted = self.session.rig_file, self.learned.fitted
+        return doubt_counts(rig, self._motion(), fitted.delay_s if fitted else rig.tick_s)
 
     def _train_on_log(self) -> Trained:
-        logs = map(read_log, self.session.log.parts)
-        everything = [trajectory for log in logs for trajectory in trajectories_of(log)]
+        everything = self._motion()
         older, self._fitted_count = self._fitted_count, len(everything)
         try:
             return self._train_on(everything)

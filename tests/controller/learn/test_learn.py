@@ -1,6 +1,7 @@
 """`swingup learn` from end to end, on MuJoCo rigs and on the simulator's boards."""
 
 import json
+import re
 import signal
 import subprocess
 import time
@@ -20,6 +21,7 @@ from sim.board_truth import read_truth
 from sim.rigfile import load_rig
 from sim.serve import simulator
 from tests.commands import SWINGUP, swingup, swingup_error, swingup_json
+from tests.hardware.boards import rig_with, simulated
 from tests.mujoco_rigs import board_for, random_cartpole, random_pendulum
 
 AWKWARD = {"delay_s": 0.027, "dead_zone": 0.12, "angle_offset": 0.05, "counts_per_turn": 1024}
@@ -85,7 +87,8 @@ def test_a_motor_that_fades_after_the_probe_is_refitted_and_tried_again(out, tmp
     with board_for(rig) as board:
         learned = learn(load_rig("pendulum"), board.address, out, tmp_path, say=fade)
     assert learned.balanced and learned.attempts > 1 and board.verdict()["held_s"] >= 5.0
-    assert "not up to stay" in learned.failures[0] and said.count("Probing...") == 1
+    assert re.search("not up to stay.*the model lacks", learned.failures[0])
+    assert said.count("Probing...") == 1
 
 
 def test_a_pole_held_through_one_attempt_does_not_spoil_the_rest(out, tmp_path):
@@ -121,6 +124,15 @@ def test_a_backwards_pole_encoder_is_named_after_one_probe(out, tmp_path):
     ):
         learn(load_rig("cartpole"), board.address, out, tmp_path, say=said.append)
     assert said.count("Probing...") == 1
+
+
+@pytest.mark.parametrize(("preset", "counts"), [("cartpole", 2000), ("pendulum", 600)])
+def test_wrong_counts_for_the_pole_are_named(preset, counts, out, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    stated = rig_with(preset, axes={"theta": {"counts_per_turn": counts}})
+    with simulated(load_rig(preset), pty=True) as address:
+        learned = learn(stated, address, out, tmp_path, attempts=1)
+    assert re.search(f"about 2[3-6]00 counts a turn.* says {counts}", learned.describe())
 
 
 @pytest.mark.parametrize("at_s", [1.0, 5.0], ids=["probing", "swinging up"])
