@@ -14,6 +14,7 @@ from types import FunctionType
 import casadi
 import numpy as np
 
+from sim.mechanics import SETTLING_S
 from sim.rigfile import PRESETS, load_rig
 from sim.system import System
 
@@ -30,7 +31,7 @@ def symbolic_equations(system):
     smooth = {
         "math": casadi,
         "after_dry_friction": lambda push, speed, dry: push - dry * casadi.tanh(speed / slip),
-        "within_top_speed": lambda push, speed, top_speed: push,  # a constraint instead
+        "within_top_speed": lambda push, speed, top_speed: push,  # `eased` constrains it instead
     }
     equations = FunctionType(source.__code__, source.__globals__ | smooth)
     s, a = casadi.SX.sym("s", system.state_count), casadi.SX.sym("a")
@@ -76,7 +77,8 @@ def shortest_with(system, swings, travel):
     if angle:
         within(s[0, :], travel * system.limits[0])
     if top_speed := system.model.parameters.get("top_speed"):
-        within(s[size // 2, :], top_speed)
+        eased = s[size // 2, :-1] + SETTLING_S * system.model.parameters["gain"] * a
+        within(eased, top_speed)
 
     guess_s = (swings + 0.5) * math.pi / omega
     share = np.minimum(np.arange(nodes + 1) / rising, 1.0)

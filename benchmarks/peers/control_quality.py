@@ -9,50 +9,69 @@ import math
 import sys
 
 import numpy as np
+from numba import njit
 from scipy.optimize import differential_evolution
 
 from benchmarks.peers.energy_shaping import BOUNDS, balancer, swinger
 from benchmarks.physical_limit import swing_up_limit
-from controller.estimation.estimator import Estimator
+from controller.estimation.estimator import simulated_filter
+from controller.estimation.kalman import observe
+from controller.policy.greedy import greedy
 from controller.training.rollouts import Rollout
 from controller.training.train import train
 from controller.training.trial import arrival_tick
 from sim.rigfile import load_rig
 from sim.system import System
-from sim.world import World
+from sim.world import draw_start, live_one_tick, nature_of
 
 PRESETS = "cartpole", "cartpole-stepper", "pendulum", "furuta", "furuta-stepper"
+TUNING_SEEDS, SCORING_SEEDS = range(12), range(100, 200)
+# Effort cost, travel cost, and the share of dry friction that is cancelled.
+LQRS = list(itertools.product(np.geomspace(0.01, 100, 25), (0.05, 1.0), (0.0, 0.5, 1.0)))
 
 
-def drive(system, act, seconds, seed, start=None, push=0.0):
+@njit
+def _greedy(s, rule):
+    a = np.zeros(1)
+    greedy(rule, s, a)
+    return a[0]
+
+
+@njit
+def _run(act, settings, estimator, nature, s, draws, push):
+    states, actions = np.zeros((len(draws), len(s))), np.zeros(len(draws))
+    readings, applied = s[: len(s) // 2].copy(), np.zeros(1)
+    for tick in range(len(draws)):
+        observe(estimator, applied, readings, applied, len(applied))
+        answer = min(max(act(estimator.ahead, settings), -1.0), 1.0)
+        if tick == len(draws) // 4:
+            s[-1] += push
+        if live_one_tick(nature, s, applied, draws[tick], readings):
+            return states, actions, True
+        states[tick], actions[tick], applied[0] = s, answer, answer
+    return states, actions, False
+
+
+def drive(system, controller, seconds, seed, upright=False, push=0.0):
     """One run, with one tick of delay. `push` is added to θ̇ a quarter of the way through."""
-    world, estimator = World(system, seed, start), Estimator(system)
-    ticks, applied, states, actions = round(seconds / system.tick_s), 0.0, [], []
-    for tick in range(ticks):
-        estimator.update(world.readings, [applied])
-        answer = min(max(act(estimator.ahead.tolist()), -1.0), 1.0)
-        estimator.commit([answer])
-        if tick == ticks // 4:
-            world.state[-1] += push
-        world.step([applied])
-        states.append(world.state.copy())
-        actions.append(applied := answer)
-        if world.ticks_at_stop:
-            break
-    return Rollout(system.wrapped(states), np.array(actions), world.ticks_at_stop > 0)
+    random = np.random.default_rng(seed)
+    start = draw_start(system, random) * (not upright)
+    draws = random.standard_normal((round(seconds / system.tick_s), 3 * len(start) // 2))
+    world = simulated_filter(system), nature_of(system), start, draws, push
+    states, actions, hit_stop = _run(*controller, *world)
+    return Rollout(system.wrapped(states), actions, hit_stop)
 
 
-def swing_up_times(system, act, seconds, seeds):
+def swing_up_times(system, controller, seconds, seeds):
     """A run that fails counts as twice its length."""
-    for seed in seeds:
-        run = drive(system, act, seconds, seed)
-        up_s = (arrival_tick(system, run) + 1) * system.tick_s
-        yield 2 * seconds if run.hit_stop or up_s > 0.8 * seconds else up_s
+    runs = [drive(system, controller, seconds, seed) for seed in seeds]
+    up_s = np.array([arrival_tick(system, run) + 1 for run in runs]) * system.tick_s
+    return np.where([run.hit_stop for run in runs] | (up_s > 0.8 * seconds), 2 * seconds, up_s)
 
 
-def calm(system, act):
-    """RMS wobble in degrees, and RMS action, over a minute of balancing."""
-    run = drive(system, act, 65.0, 0, np.zeros(system.state_count))
+def calm(system, controller):
+    """RMS wobble in degrees, and RMS action, over five minutes of balancing."""
+    run = drive(system, controller, 305.0, 0, upright=True)
     if run.hit_stop:
         return math.inf, math.inf
     settled = slice(round(5.0 / system.tick_s), None)
@@ -60,52 +79,47 @@ def calm(system, act):
     return np.sqrt(np.mean(wobble**2)), np.sqrt(np.mean(run.actions[settled] ** 2))
 
 
-def largest_push(system, act):
+def largest_push(system, controller, seed):
     """In rad/s: after it the pole stays above the horizontal, and the rig off its stops."""
     low, high = 0.0, 12.0
-    for _ in range(10):
+    for _ in range(12):
         push = (low + high) / 2
-        run = drive(system, act, 4.0, 0, np.zeros(system.state_count), push)
+        run = drive(system, controller, 4.0, seed, upright=True, push=push)
         fell = run.hit_stop or np.abs(run.states[:, system.periodic]).max() > math.pi / 2
         low, high = (low, push) if fell else (push, high)
     return low
 
 
+def tuned_peer(system, seconds):
+    def mean_time(settings):
+        return swing_up_times(system, swinger(system, settings), seconds, TUNING_SEEDS).mean()
+
+    bounds = list(BOUNDS.values())
+    best = differential_evolution(mean_time, bounds, popsize=8, maxiter=40, polish=False, seed=0)
+    return swinger(system, best.x)
+
+
 def compare(name):
     system = System(load_rig(name))
-    policy, limit_s = train(system).policy, swing_up_limit(system)
+    ours, limit_s = (_greedy, train(system).policy.rule), swing_up_limit(system)
     seconds = 2.0 * limit_s + 1.5
-    tuned = differential_evolution(
-        lambda x: np.mean(list(swing_up_times(system, swinger(system, x), seconds, range(3)))),
-        list(BOUNDS.values()),
-        popsize=6,
-        maxiter=18,
-        polish=False,
-        seed=0,
-    )
-    print(f"{name}: the physical limit is {limit_s:.2f} s")
-    for who, act in ("swingup", policy.act), ("energy shaping", swinger(system, tuned.x)):
-        times = np.array(list(swing_up_times(system, act, seconds, range(100, 150))))
-        median_s, (wobble, effort) = np.median(times), calm(system, act)
+    print(f"{name}: the physical limit is {limit_s:.3f} s")
+    for who, controller in ("swingup", ours), ("energy shaping", tuned_peer(system, seconds)):
+        times = swing_up_times(system, controller, seconds, SCORING_SEEDS)
+        median_s, (wobble, effort) = np.median(times), calm(system, controller)
+        push = np.median([largest_push(system, controller, seed) for seed in SCORING_SEEDS])
         print(
-            f"  {who:15} {np.sum(times < seconds)}/50 up in {median_s:.2f} s "
+            f"  {who:15} {np.sum(times < seconds)}/{len(times)} up in {median_s:.3f} s "
             f"({median_s / limit_s - 1:+.1%}), wobble {wobble:.3f}°, effort {effort:.4f}, "
-            f"push {largest_push(system, act):.2f} rad/s"
+            f"push {push:.2f} rad/s"
         )
-    our_wobble, our_effort = calm(system, policy.act)
-    designs = itertools.product((0.03, 0.1, 0.3, 1, 3, 10, 30, 100), (0.1, 1.0), (0.0, 0.5, 1.0))
-    results = [calm(system, balancer(system, *design)) for design in designs]
-    rivals = [effort for wobble, effort in results if wobble <= our_wobble]
-    if rivals:
-        print(f"  of 48 LQRs, the calmest at that wobble has effort {min(rivals):.4f}", end="; ")
-        print(f"swingup's is {our_effort / min(rivals):.2f} of it", flush=True)
+    our_wobble, our_effort = calm(system, ours)
+    results = [calm(system, balancer(system, *design)) for design in LQRS]
+    if rivals := [effort for wobble, effort in results if wobble <= our_wobble]:
+        verdict = f"swingup's effort is {our_effort / min(rivals):.2f} of the calmest as steady"
     else:
-        print(
-            "  of 48 LQRs, none wobbles as little; the best has {:.3f}° at {:.4f}".format(
-                *min(results)
-            ),
-            flush=True,
-        )
+        verdict = "none is as steady; the best has {:.3f}° at {:.4f}".format(*min(results))
+    print(f"  of {len(LQRS)} LQRs, {verdict}", flush=True)
 
 
 if __name__ == "__main__":

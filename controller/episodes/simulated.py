@@ -4,7 +4,7 @@ import numpy as np
 
 from controller.episodes.fence import Fence, is_crossed
 from controller.episodes.rig import RigEpisodes
-from controller.estimation.estimator import new_filter
+from controller.estimation.estimator import simulated_filter
 from controller.estimation.kalman import PRIOR, STARTED, Filter, observe
 from controller.value.scales import space_of
 from sim.jit import Floats, bound, inline, kernel, scratch
@@ -13,9 +13,7 @@ from sim.world import Nature, draw_start, live_one_tick, nature_of
 
 
 def twin_of(system: System) -> tuple[Nature, Filter]:
-    """The daemon cancels the dead zone and the known angle offset, so neither side has them."""
-    estimator = new_filter(system, echo_ticks=1, delay_ticks=0, dead_zone=0.0)._replace(offset=0.0)
-    return nature_of(system)._replace(dead_zone=0.0), estimator
+    return nature_of(system)._replace(dead_zone=0.0), simulated_filter(system)
 
 
 def place(estimator: Filter, state: Floats) -> None:

@@ -73,6 +73,11 @@ def new_filter(
     )
 
 
+def simulated_filter(system: System) -> kalman.Filter:
+    """The daemon cancels the dead zone and the known angle offset, so runs without it have none."""
+    return new_filter(system, echo_ticks=1, delay_ticks=0, dead_zone=0.0)._replace(offset=0.0)
+
+
 class Estimator:
     """Call `update` with each sample, and `commit` with the answer to it.
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from controller.estimation.estimator import new_filter
+from controller.estimation.estimator import simulated_filter
 from controller.estimation.kalman import Filter, observe
 from controller.policy.greedy import Rule, greedy
 from controller.policy.policy import Policy
@@ -78,10 +78,9 @@ def rollout(
     states[:1] = draw_start(believed, random) if start is None else truth.rows(start)
     actions = np.zeros((ticks + int(delay_ticks) + 2, truth.action_count))
     draws = random.standard_normal((ticks, truth.state_count + len(truth.count_sizes)))
-    # The daemon cancels the dead zone and the known angle offset, so neither side has them here.
     length, hit_stop = _run(
         policy.rule,
-        new_filter(believed, echo_ticks=1, delay_ticks=0, dead_zone=0.0)._replace(offset=0.0),
+        simulated_filter(believed),
         nature_of(truth)._replace(dead_zone=0.0),
         float(round(delay_ticks) if truth.discrete else delay_ticks),
         np.array(believed.task.tolerance),
