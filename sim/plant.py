@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
-from hardware.schema import Table
+from hardware.schema import Table, TypedTable
 from sim.jit import Floats
 
 Parameters = Mapping[str, float]
@@ -17,7 +17,7 @@ Equations = Callable[[Floats, Floats, Floats], Sequence[float]]
 Reward = Callable[..., float]
 
 
-class Physics(Table):
+class Physics(TypedTable):
     """A rig file's [physics] table: what a ruler and scales can measure."""
 
     def lumped(self) -> dict[str, float]:

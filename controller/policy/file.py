@@ -12,10 +12,12 @@ from numpy.typing import NDArray
 
 from controller.policy import motion_table
 from controller.policy.policy import Policy
+from controller.value import near_goal
 from controller.value.function import FAMILIES, ValueFunction
 from hardware.errors import SwingupError
 from hardware.files import check_size
 from hardware.schema import Table, validated
+from hardware.stored import refuse_newer
 from sim.model import Model
 from sim.plant import Task
 from sim.rigfile import RigFile, rig_from_dict
@@ -46,6 +48,8 @@ def policy_to_bytes(policy: Policy) -> bytes:
     )
     text = json.dumps({"format": FORMAT, "version": VERSION} | header.model_dump(mode="json"))
     arrays: dict[str, Any] = {"layout": function.layout, "theta": function.theta}
+    if function.near.size:
+        arrays["near"] = function.near
     motion = motion_table.tabulate_motion(system) if system.rig.code else policy.motion
     if motion is not None:
         arrays["motion"] = motion
@@ -59,7 +63,7 @@ def _unpack(data: bytes, source: str) -> tuple[dict[str, Any], dict[str, NDArray
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_POLICY_BYTES:
                 raise ValueError(f"it unpacks to more than {MAX_POLICY_BYTES:,} bytes")
-            optional = ["motion"] if "motion.npy" in archive.namelist() else []
+            optional = [name for name in ("motion", "near") if f"{name}.npy" in archive.namelist()]
             arrays = {
                 name: np.lib.format.read_array(archive.open(f"{name}.npy"), allow_pickle=False)
                 for name in ("header", "layout", "theta", *optional)
@@ -67,17 +71,13 @@ def _unpack(data: bytes, source: str) -> tuple[dict[str, Any], dict[str, NDArray
         header = json.loads(arrays["header"].item())
         if header.pop("format") != FORMAT:
             raise ValueError("its header names another format")
-        version = header.pop("version")
+        version = int(header.pop("version"))
     except Exception as error:  # zipfile, zlib, NumPy and json each have their own for bad bytes
         raise SwingupError(
             f"{source} is not a swingup policy, or is damaged ({error}). "
             "Make one with `swingup train`."
         ) from None
-    if version != VERSION:
-        raise SwingupError(
-            f"{source} has policy format {version}, and this release reads {VERSION}. "
-            "Upgrade swingup, or train again."
-        )
+    refuse_newer(version, VERSION, source, "policy")
     return header, arrays
 
 
@@ -116,7 +116,8 @@ def policy_from_bytes(data: bytes, source: str, rig: RigFile | None = None) -> P
         _check_made_for(trained, rig, source)
     system = System(rig or trained, header.model, header.task)
     motion = None if system.rig.code else arrays.get("motion")
-    function = ValueFunction(header.family, layout, theta, header.of_actions)
+    near = arrays.get("near", near_goal.NOWHERE).copy(order="C")
+    function = ValueFunction(header.family, layout, theta, header.of_actions, near)
     inputs = system.state_count + header.of_actions * system.action_count
     if not (
         header.family in FAMILIES
@@ -126,6 +127,7 @@ def policy_from_bytes(data: bytes, source: str, rig: RigFile | None = None) -> P
         and np.isfinite(layout).all()
         and np.isfinite(theta).all()
         and function.features.fits(layout, theta, inputs)
+        and near_goal.fits(near, system.state_count)
         and (motion is None or motion_table.fits(motion, system))
     ):
         raise SwingupError(f"The value function in {source} is damaged. Train again.")

@@ -2,6 +2,7 @@
 
 f is the model without noise, with the action held for h. Where the reward charges nothing for
 effort, as in the presets, r is the same for every a, and this is argmax V(f(s, a)).
+Close to the goal V may have an exact piece, whose argmax has a closed form.
 """
 
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from controller.value.near_goal import near_action
 from sim.dynamics import Dynamics, advance, reward_rate
 from sim.jit import Floats, call, clip, copy, inline, kernel, scratch
 from sim.mechanics import wrap
@@ -25,6 +27,7 @@ class Rule(NamedTuple):
     value: int  # address of (inputs, layout, θ)
     layout: Floats
     theta: NDArray[np.uint8]  # as bytes, since families differ in precision
+    near: Floats
     of_actions: bool
     hold_s: float
     gamma: float
@@ -82,6 +85,10 @@ def greedy(rule: Rule, s: Floats, a: Floats) -> tuple[float, float]:
             return np.nan, np.nan
         if rule.reach[i] < np.inf and abs(wrap(s[i])) > rule.reach[i]:
             return score(rule, s, a), reward_rate(rule.f, s, a)
+    say, exact = near_action(rule.near, s)
+    if say == 1.0:
+        a[0] = exact
+        return score(rule, s, a), reward_rate(rule.f, s, a)
     top = 0.0
     for _ in range(MAX_PASSES):
         change = 0.0
@@ -91,6 +98,7 @@ def greedy(rule: Rule, s: Floats, a: Floats) -> tuple[float, float]:
             change = max(change, abs(a[j] - before))
         if len(a) == 1 or change < SETTLED:
             break
+    a[0] += say * (exact - a[0])
     return top, reward_rate(rule.f, s, a)
 
 

@@ -32,6 +32,7 @@ class Policy:
             function.features.address(),
             function.layout,
             function.theta.view(np.uint8),
+            function.near,
             function.of_actions,
             task.hold_s,
             task.gamma,

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from controller.solvers.disturbances import noise_kicks
+from controller.solvers.riccati import solve_near_goal
 from controller.solvers.spline_grid import Grid, grid_for
 from controller.solvers.spline_kernels import Singles, sweep, tabulate, take_rows
 from controller.solvers.structure import Structure, structure_of
@@ -108,4 +109,4 @@ def solve(
             progress(math.tanh(count / USUAL_SWEEPS * 1.5))
     progress(1.0)
     theta = shares[0].V - np.float32(refund / (1.0 - task.gamma))
-    return ValueFunction("spline", layout_of(grid.axes), theta)
+    return ValueFunction("spline", layout_of(grid.axes), theta, near=solve_near_goal(system))

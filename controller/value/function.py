@@ -6,6 +6,7 @@ from typing import Any, Protocol, cast
 
 from numpy.typing import NDArray
 
+from controller.value.near_goal import NOWHERE
 from sim.jit import Floats
 
 # The modules of this package that a policy file may name.
@@ -28,6 +29,7 @@ class ValueFunction:
     layout: Floats  # the family's own description of its features
     theta: NDArray[Any]  # flat
     of_actions: bool = False  # Q, whose inputs are s and then a; it needs no model
+    near: Floats = field(default_factory=NOWHERE.copy)  # its exact piece around the goal
     report: dict[str, float] = field(default_factory=dict)  # the solver's figures; not saved
 
     @property

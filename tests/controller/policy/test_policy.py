@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from controller import load_policy
 from controller.policy.file import policy_from_bytes
+from controller.training.trial import try_policy
 from hardware.errors import SwingupError
 from sim.rigfile import load_rig
 
@@ -91,6 +92,8 @@ def test_damaged_and_foreign_files_are_refused(policy):
         (altered(policy, theta=function.theta[:-1]), "damaged"),
         (altered(policy, theta=function.theta * np.nan), "damaged"),
         (altered(policy, layout=function.layout * 2), "damaged"),
+        (altered(policy, near=function.near[:, :2]), "damaged"),
+        (altered(policy, near=function.near * 0), "damaged"),
         (altered(policy, {"family": "os"}), "damaged"),
         (altered(policy, {"version": 2}), "Upgrade"),
     ]:
@@ -115,3 +118,10 @@ def test_a_failed_save_leaves_the_old_file(policy, tmp_path, monkeypatch):
     with pytest.raises(SwingupError, match="No space"):
         policy.save(path)
     assert [(file.name, file.read_bytes()) for file in tmp_path.iterdir()] == [(path.name, b"old")]
+
+
+def test_a_file_without_the_exact_piece_balances_on_its_splines(policy):
+    stored = dict(np.load(io.BytesIO(policy.to_bytes())))
+    del stored["near"]
+    np.savez(buffer := io.BytesIO(), **stored)
+    assert try_policy(policy_from_bytes(buffer.getvalue(), "p")).successes == 20
