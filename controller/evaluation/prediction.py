@@ -4,7 +4,9 @@ A table is the case of one tiling, so each tabular method is its gradient method
 """
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import repeat
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -12,20 +14,21 @@ from scipy.sparse.linalg import spsolve
 
 from controller.episodes.episode import Episode, returns, steady_tail
 from controller.value.descent import nudge
-from controller.value.features import Features, dot
+from controller.value.features import Features, Rows, dot
 from hardware.errors import SwingupError
 from sim.jit import Floats, Ints, kernel
 
 MAX_UNSEEN = 0.5  # the most of a Monte Carlo return's weight that may lie beyond a cut
 RIDGE = 1e-6  # of each feature's own weight; tilings depend on each other
+BLOCK_CELLS = 250_000  # of Φ, that least squares holds at once
 
 
 class Experience:
     """Episodes end to end, a row for each state. The step from row t leads to row t + 1."""
 
     def __init__(self, episodes: Sequence[Episode], features: Features, gamma: float) -> None:
-        self.episodes, self.gamma, self.size = episodes, gamma, features.size
-        self.indices, self.values = features(np.concatenate([e.states for e in episodes]))
+        self.episodes, self.features, self.gamma = episodes, features, gamma
+        self.states = np.concatenate([e.states for e in episodes])
         self.episode = np.repeat(np.arange(len(episodes)), [len(e.states) for e in episodes])
         self.steps = np.flatnonzero(np.diff(self.episode) == 0)
         self.rewards = np.zeros(len(self.episode))
@@ -34,6 +37,10 @@ class Experience:
         self.discounts = np.full(len(self.episode), float(gamma))
         ends = np.cumsum([len(e.states) for e in episodes])
         self.discounts[ends[[e.terminated for e in episodes]] - 2] = 0.0
+
+    @cached_property
+    def phi(self) -> Rows:
+        return self.features(self.states)
 
     def complete_returns(self) -> tuple[Ints, Floats]:
         """The rows whose return was mostly seen, and G at every row."""
@@ -72,9 +79,11 @@ def _descend(
 def _fit(
     data: Experience, passes: Iterable[Ints], rewards: Floats, discounts: Floats, step: float
 ) -> Floats:
-    theta, visits = np.zeros(data.size), np.zeros(data.size)
+    theta, visits = np.zeros((2, data.features.size))
     for rows in passes:
-        _descend(theta, visits, data.indices, data.values, rows, rewards, discounts, float(step))
+        _descend(
+            theta, visits, data.phi.indices, data.phi.values, rows, rewards, discounts, float(step)
+        )
     return theta
 
 
@@ -83,7 +92,8 @@ def first_visit_mc(data: Experience, step: float = 0.0, passes: int = 1) -> Floa
     forgets.
     """
     rows, G = data.complete_returns()
-    _, firsts = np.unique(data.episode[rows] * data.size + data.indices[rows, 0], return_index=True)
+    visits = data.episode[rows] * data.features.size + data.phi.indices[rows, 0]
+    _, firsts = np.unique(visits, return_index=True)
     return _fit(data, repeat(rows[np.sort(firsts)], passes), G, np.zeros_like(G), step)
 
 
@@ -105,14 +115,31 @@ def replay(data: Experience, step: float, passes: int = 1, seed: int = 0) -> Flo
     return _fit(data, rows, data.rewards, data.discounts, step)
 
 
+def _matrix(features: Features, states: Floats) -> Any:
+    """Φ, a row for each state: dense if every feature is active everywhere, or else sparse."""
+    indices, values = features(states)
+    if features.active == features.size:
+        dense = np.empty_like(values)
+        np.put_along_axis(dense, indices, values, axis=1)
+        return dense
+    starts = np.arange(len(states) + 1) * features.active
+    return sparse.csr_array((values.ravel(), indices.ravel(), starts), (len(states), features.size))
+
+
 def least_squares(data: Experience) -> Floats:
     """LSTD: the θ at which all those updates cancel, Φᵀ(Φ − γΦ′)·θ = ΦᵀR."""
-    used, columns = np.unique(data.indices, return_inverse=True)
-    starts = np.arange(len(data.indices) + 1) * data.indices.shape[1]
-    phi = sparse.csr_array((data.values.ravel(), columns.ravel(), starts))
-    now = phi[data.steps]
-    following = sparse.diags_array(data.discounts[data.steps]) @ phi[data.steps + 1]
-    A = now.T @ (now - following) + sparse.diags_array(RIDGE * (phi * phi).sum(axis=0) + 1e-300)
-    theta = np.zeros(data.size)
-    theta[used] = spsolve(sparse.csc_array(A), now.T @ data.rewards[data.steps])
+    features = data.features
+    A: Any = 0
+    b, weights = np.zeros((2, features.size))
+    block = max(BLOCK_CELLS // features.active, 1_000)
+    for steps in np.split(data.steps, range(block, len(data.steps), block)):
+        phi = _matrix(features, data.states[steps[0] : steps[-1] + 2])
+        now, following = phi[steps - steps[0]], phi[steps - steps[0] + 1]
+        A = A + now.T @ (now - sparse.diags_array(data.discounts[steps]) @ following)
+        b += now.T @ data.rewards[steps]
+        weights += (phi * phi).sum(axis=0)
+    used = np.flatnonzero(weights)
+    system = sparse.csc_array(A)[used][:, used] + sparse.diags_array(RIDGE * weights[used])
+    theta = np.zeros(features.size)
+    theta[used] = spsolve(sparse.csc_array(system), b[used])
     return theta

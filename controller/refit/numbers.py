@@ -14,6 +14,7 @@ from sim.jit import Floats
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 _PLAIN = str.maketrans("−–’", "--'")
+_SIMPLE = re.compile(r"-?\d+(?:\.\d+)?(?:e-?\d+)?")
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)")
 _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}(?:[,' ]\d{2,3})*[,' ]\d{3}(?:\.\d*)?"),
@@ -42,7 +43,9 @@ def _parse(cell: str, mark: str) -> float | None:
 
 
 def is_number(cell: str) -> bool:
-    return any(c.isdigit() for c in cell) and any(_parse(cell, mark) is not None for mark in ".,")
+    if _SIMPLE.fullmatch(cell):
+        return True
+    return any(map(str.isdigit, cell)) and any(_parse(cell, mark) is not None for mark in ".,")
 
 
 def _shown_mark(cells: Iterable[str]) -> str | None:

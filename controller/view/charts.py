@@ -28,11 +28,11 @@ def elapsed_s(log: Log) -> Floats:
     return np.cumsum(np.where(steps < 0.0, log.tick_s, steps))
 
 
-def states_of(log: Log) -> Floats:
+def states_of(log: Log, rows: slice) -> Floats:
     """The estimate, or where no policy ran, the measurement. Angles are wrapped."""
-    states: Floats = log["estimate"].copy()
+    states: Floats = log["estimate"][rows].copy()
     measured = states[:, : len(log.layout.measured)]
-    np.copyto(measured, log["measured"], where=np.isnan(measured))
+    np.copyto(measured, log["measured"][rows], where=np.isnan(measured))
     states[~np.isfinite(states)] = np.nan
     angles = [name in log.header["angles"] for name in log.layout.states]
     states[:, angles] = wrap(states[:, angles])
@@ -65,7 +65,7 @@ def _figure(height_in: float) -> Figure:
 
 
 def episode(log: Log, rows: slice) -> Figure:
-    time, states, names = elapsed_s(log), states_of(log)[rows], log.layout.states
+    time, states, names = elapsed_s(log), states_of(log, rows), log.layout.states
     traces = []
     for name, values in zip(names, states.T, strict=True):
         colour = AMBER if name.startswith("theta") else BLUE
@@ -78,31 +78,37 @@ def episode(log: Log, rows: slice) -> Figure:
     traces.append((log["value"][rows], "V", GREEN))
     traces = [trace for trace in traces if np.isfinite(trace[0]).any()]
 
-    figure = _figure(0.4 + 1.15 * len(traces))
+    # Fixed margins, since working them out would take longer than drawing.
+    figure = Figure((WIDTH_IN, height_in := 0.55 + 1.15 * len(traces)))
+    margins = 0.075, 0.45 / height_in, 0.99, 1.0 - 0.15 / height_in
+    figure.subplots_adjust(*margins, hspace=0.2)
     shown = range(len(log) + 1)[rows.start : rows.stop + 1]
     marks = [e for e in log.events if e.name in MARKED_EVENTS and e.row in shown]
     marks = sorted(marks, key=lambda event: MARKED_EVENTS[event.name] != RED)[:MAX_MARKS]
-    panels = figure.subplots(len(traces), sharex=True, squeeze=False)[:, 0]
+    at = [time[max(event.row - 1, 0)] for event in marks]
+    colours = [MARKED_EVENTS[event.name] for event in marks]
+    panels = figure.subplots(len(traces), squeeze=False)[:, 0]
     for axes, trace in zip(panels, traces, strict=True):
         _trace(axes, time[rows], *trace)
-        at = [time[max(event.row - 1, 0)] for event in marks]
-        colours = [MARKED_EVENTS[event.name] for event in marks]
+        # Matplotlib's shared axes would cost time as the square of their number.
+        axes.update_datalim([(time[rows][0], 0.0), (time[rows][-1], 0.0)], updatey=False)
+        axes.tick_params(labelbottom=axes is panels[-1])
+        axes.yaxis.set_label_coords(-0.062, 0.5)
         axes.vlines(at, 0, 1, colours, "dashed", transform=axes.get_xaxis_transform(), lw=0.8)
     panels[-1].set_xlabel("time (s)")
-    figure.align_ylabels()
     return figure
 
 
 def value_map(log: Log, policy: Policy) -> Figure:
     """Slices of V through the goal, each over one position and its speed, with the path on top."""
-    system, states = policy.system, states_of(log)
+    system = policy.system
     names, axis_count = system.plant.states, len(system.plant.measured)
     if len(names) == 2 * axis_count:
         pairs = [(i, i + axis_count) for i in range(axis_count)]
     else:
         pairs = [(i, (i + 1) % len(names)) for i in range(0, len(names), 2)]
     pairs = sorted(pairs, key=lambda pair: not system.periodic[pair[0]])[:2]
-    path = states[:: max(len(states) // (10 * MAX_POINTS), 1)]
+    path = states_of(log, slice(None, None, max(len(log) // (10 * MAX_POINTS), 1)))
     figure = _figure(4.2)
     for axes, (i, j) in zip(figure.subplots(1, len(pairs), squeeze=False)[0], pairs, strict=True):
         across, up = (np.linspace(-1, 1, GRID) * system.task.extent[k] for k in (i, j))

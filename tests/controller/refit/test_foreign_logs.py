@@ -70,6 +70,48 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, table, style)
     assert read(save(tmp_path, STYLES[style](lines_of(table)))) == pytest.approx(table, abs=1e-6)
 
 
+def test_blocks_with_and_without_oddities_read_alike(tmp_path, table, monkeypatch):
+    monkeypatch.setattr("controller.refit.text_table.BLOCK_CELLS", 1)
+    long = np.tile(table, (3, 1))
+    long[:, 0] = np.arange(len(long)) * 0.01
+    lines = lines_of(long)
+    lines[1000] += ",0.5,0.5"  # run into the next row
+    lines.insert(1500, "#14.985,9,9,9")
+    recording = read_recording([save(tmp_path, lines)], None, [], None)
+    assert "on line 1001" in recording.notes[1]
+    found = np.vstack([np.column_stack(run) for run in recording.trajectories])
+    assert found == pytest.approx(np.delete(long, 999, axis=0), abs=1e-6)
+
+
+def exported(table, states="x,theta,x_dot,theta_dot"):
+    """With the action reported two rows after its command."""
+    header = f"{HEADER},tick,estimate_{states.replace(',', ',estimate_')},command,suspect"
+    zeros = np.zeros((len(table), 1))
+    estimates = zeros.repeat(states.count(",") + 1, axis=1)
+    columns = table[:, :3], np.roll(table[:, 3], 2), zeros, estimates, table[:, 3], zeros
+    return lines_of(np.column_stack(columns), header)
+
+
+EXPORT_STYLES = {
+    "as written": lambda t: t,
+    "capitals and spaces": lambda t: [t[0].upper().replace("_", " "), *t[1:]],
+    "another order": lambda t: [",".join(x.split(",")[::-1]) for x in t],
+    "a row of units": lambda t: [t[0], "s,m,rad,-,-,m,rad,m/s,rad/s,-,-", *t[1:]],
+    "an emptied column": lambda t: [t[0], *(x.rpartition(",")[0] + "," for x in t[1:])],
+}
+
+
+@pytest.mark.parametrize("style", EXPORT_STYLES)
+def test_an_export_keeps_its_delay_through_a_spreadsheet(tmp_path, table, style):
+    path = save(tmp_path, EXPORT_STYLES[style](exported(table)))
+    assert read(path) == pytest.approx(table[:-2], abs=1e-6)
+
+
+def test_an_export_with_an_unmeasured_state_says_so(tmp_path, table):
+    with pytest.raises(SwingupError, match=r"need every state \(x, theta, v\)"):
+        read(save(tmp_path, exported(table, "x,theta,v")))
+
+
 def test_columns_by_number_with_units_and_a_tick(tmp_path, table):
     path = save(tmp_path, lines_of(table * [1e3, 100, 180 / np.pi, 12])[1:])
     flags = "x=2:cm", "theta=3:deg", "action=4:12"
