@@ -53,7 +53,7 @@ class FramedRig:
         self._errors_when_homed = self.board.encoder_errors
         return found
 
-    def prepare(self) -> None:
+    def prepare(self, progress: Callable[[str], None] = lambda _: None) -> None:
         if self._is_homed:
             return
         if (known := self.saved_calibration()) is None:
@@ -61,7 +61,7 @@ class FramedRig:
                 f"This rig is not calibrated. Run `swingup calibrate RIG --connect "
                 f"{self.board.link.address}`, with the same RIG."
             )
-        self.survey(known, lambda _: None)
+        self.survey(known, progress)
 
     def arm(self) -> None:
         self.prepare()

@@ -4,7 +4,7 @@ import math
 import statistics
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from hardware import protocol
@@ -212,7 +212,7 @@ class LinesRig:
             return 0.0
         return clipped(-self._speed / (self._spec.stepper.acceleration * BRAKING_S))
 
-    def prepare(self) -> None:
+    def prepare(self, progress: Callable[[str], None] = lambda _: None) -> None:
         """The board's own firmware homes and zeroes it."""
 
     def arm(self) -> None:

@@ -1,6 +1,6 @@
 """The one interface through which anything is driven, real or simulated."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 from hardware.errors import SwingupError
@@ -45,7 +45,7 @@ class Rig(Protocol):
     def write(self, action: Sequence[float]) -> None:
         """Answer the last sample, with values in [-1, 1]."""
 
-    def prepare(self) -> None:
+    def prepare(self, progress: Callable[[str], None] = ...) -> None:
         """Home and zero if needed, which may move the rig. Raises if it is uncalibrated."""
 
     def arm(self) -> None:

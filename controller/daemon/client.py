@@ -11,6 +11,7 @@ from hardware.errors import SwingupError
 from hardware.folders import private, runtime_folder
 
 NAME_PATTERN = re.compile(r"\w[\w-]{0,31}", re.ASCII)
+NOTABLE_MISMATCH = 0.05
 PROMPT_S = 5.0
 PATIENT_S = 200.0  # for what may home the rig or compile a policy
 
@@ -111,6 +112,8 @@ def describe(status: dict[str, Any]) -> str:
         f"{timing['median_us']:.0f} µs median, {timing['p99_us']:.0f} µs p99; "
         f"{'real-time' if status['realtime'] else 'ordinary'} priority",
     ]
+    if abs((ratio := status["omega2_ratio"] or 1.0) - 1.0) > NOTABLE_MISMATCH:
+        lines.append(f"  pole    its ω² is {ratio:.2f} times the model's")
     if status["target"]:
         lines.append(f"  target  {status['target']:+g}")
     if status["page"]:

@@ -128,7 +128,7 @@ class Daemon:
         if self.session.armed:
             return
         with self._away(State.PREPARING), systemd.patient_watchdog():
-            self.session.arm()
+            self.session.arm(lambda step: self._console.say(f"{step}..."))
         self.loop.begin()
         self._console.say("Armed.")
 
@@ -181,6 +181,7 @@ class Daemon:
             "target_reach": loop.target.reach,
             "can_push": session.rig.can_push,
             "drift": round(loop.drift.level, 3),
+            "omega2_ratio": _finite(round(loop.estimator.omega2_ratio, 3)),
             "refit_advised": loop.drift.changed,
             "realtime": self._realtime,
             "timing": session.timing.summary(),

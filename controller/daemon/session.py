@@ -107,7 +107,7 @@ class Session:
         self._model = model
         self.dead_zone = dead_zone_of(model, self.rig_file.dead_zone, self.rig.breakaway)
 
-    def arm(self) -> None:
+    def arm(self, progress: Callable[[str], None] = lambda step: None) -> None:
         """Home and zero if needed, which may move the rig, and then enable the drive."""
         if self.armed:
             return
@@ -115,7 +115,7 @@ class Session:
             self._answer_idly()
             self.log.hand_over()
             with self.waiting():
-                self.rig.prepare()
+                self.rig.prepare(progress)
             self.use_model(self._model)
             self._guard = self._new_guard()
             self.rig.arm()

@@ -1,84 +1,19 @@
-"""Policy files: an .npz of plain arrays and one JSON header. Nothing in one is ever run."""
+"""Opening a policy file, and checking that it is whole and made for the rig."""
 
-import io
-import json
 import math
-import zipfile
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from controller.policy import motion_table
+from controller.policy.archive import MAX_POLICY_BYTES, unpack
 from controller.policy.policy import Policy
 from controller.value import near_goal
 from controller.value.function import FAMILIES, ValueFunction
 from hardware.errors import SwingupError
 from hardware.files import check_size
-from hardware.schema import Table, validated
-from hardware.stored import refuse_newer
-from sim.model import Model
-from sim.plant import Task
 from sim.rigfile import RigFile, rig_from_dict
 from sim.system import System
-
-FORMAT = "swingup policy"
-VERSION = 1
-MAX_POLICY_BYTES = 512_000_000
-
-
-class Header(Table):
-    rig: dict[str, Any]
-    model: Model
-    # Kept, so that a policy means the same after a release derives its tasks differently.
-    task: Task
-    family: str
-    of_actions: bool
-
-
-def policy_to_bytes(policy: Policy) -> bytes:
-    system, function = policy.system, policy.function
-    header = Header(
-        rig=system.rig.to_dict(),
-        model=system.model,
-        task=system.task,
-        family=function.family,
-        of_actions=function.of_actions,
-    )
-    text = json.dumps({"format": FORMAT, "version": VERSION} | header.model_dump(mode="json"))
-    arrays: dict[str, Any] = {"layout": function.layout, "theta": function.theta}
-    if function.near.size:
-        arrays["near"] = function.near
-    motion = motion_table.tabulate_motion(system) if system.rig.code else policy.motion
-    if motion is not None:
-        arrays["motion"] = motion
-    buffer = io.BytesIO()
-    np.savez(buffer, header=np.bytes_(text), **arrays)
-    return buffer.getvalue()
-
-
-def _unpack(data: bytes, source: str) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_POLICY_BYTES:
-                raise ValueError(f"it unpacks to more than {MAX_POLICY_BYTES:,} bytes")
-            optional = [name for name in ("motion", "near") if f"{name}.npy" in archive.namelist()]
-            arrays = {
-                name: np.lib.format.read_array(archive.open(f"{name}.npy"), allow_pickle=False)
-                for name in ("header", "layout", "theta", *optional)
-            }
-        header = json.loads(arrays["header"].item())
-        if header.pop("format") != FORMAT:
-            raise ValueError("its header names another format")
-        version = int(header.pop("version"))
-    except Exception as error:  # zipfile, zlib, NumPy and json each have their own for bad bytes
-        raise SwingupError(
-            f"{source} is not a swingup policy, or is damaged ({error}). "
-            "Make one with `swingup train`."
-        ) from None
-    refuse_newer(version, VERSION, source, "policy")
-    return header, arrays
 
 
 def _identity(rig: RigFile) -> tuple[object, ...]:
@@ -108,9 +43,8 @@ def _check_made_for(trained: RigFile, rig: RigFile, source: str) -> None:
 
 def policy_from_bytes(data: bytes, source: str, rig: RigFile | None = None) -> Policy:
     """`source` names the data in errors. Given `rig`, a policy made for another is refused."""
-    fields, arrays = _unpack(data, source)
+    header, arrays = unpack(data, source)
     layout, theta = arrays["layout"], arrays["theta"]
-    header = validated(Header, fields, source)
     trained = rig_from_dict(header.rig, source)
     if rig is not None:
         _check_made_for(trained, rig, source)

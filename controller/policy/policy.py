@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from controller.policy.archive import pack
 from controller.policy.greedy import Rule, greedy, value_each
-from controller.policy.motion_table import MotionTable, dynamics_from
+from controller.policy.motion_table import MotionTable, dynamics_from, tabulate_motion
 from controller.value.function import ValueFunction
 from hardware.errors import SwingupError
 from hardware.files import replacing
@@ -77,9 +78,8 @@ class Policy:
         return float(self.values(state)[0])
 
     def to_bytes(self) -> bytes:
-        from controller.policy.file import policy_to_bytes
-
-        return policy_to_bytes(self)
+        motion = tabulate_motion(self.system) if self.system.rig.code else self.motion
+        return pack(self.system, self.function, motion)
 
     def save(self, path: str | Path) -> None:
         with replacing(Path(path)) as file:

@@ -104,7 +104,7 @@ def test_damaged_and_foreign_files_are_refused(policy):
 def test_a_small_file_that_unpacks_to_a_huge_one_is_refused(policy, monkeypatch):
     with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("theta.npy", bytes(2_000_000))
-    monkeypatch.setattr("controller.policy.file.MAX_POLICY_BYTES", 1_000_000)
+    monkeypatch.setattr("controller.policy.archive.MAX_POLICY_BYTES", 1_000_000)
     with pytest.raises(SwingupError, match="unpacks"):
         policy_from_bytes(buffer.getvalue(), "p")
 
