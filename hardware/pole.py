@@ -131,7 +131,7 @@ def brake(jog: Jog, breakaway: float) -> None:
 
     if sweep(REST_S / 4, braking=False) < MAX_DRIVEN_SWING:
         return
-    unbraked = sweep(REST_S, braking=False)
+    unbraked = sweep(2 * REST_S, braking=False)  # it may linger near the top
     jog.arm()
     for _ in jog.during(WIDE_CALMING_S / 2):
         if not MAX_DRIVEN_SWING < sweep(REST_S, braking=True) < 1.2 * unbraked:
