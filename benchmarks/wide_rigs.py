@@ -4,8 +4,8 @@
 
 Each rig is a preset with its physics drawn at random. A command is a whole process, with its
 helpers and with its compiled code cached; the board behind `calibrate` and `learn` is not counted.
-"Ten times" is a tick ten times shorter, or for `demo` and Gymnasium a run ten times longer, or for
-the linear plant 48 states in place of 5.
+"Ten times" is a tick ten times shorter, or for the linear plant 48 states in place of 5. For `demo`
+it is a run ten times longer, and the tick is the usual one.
 """
 
 import argparse
@@ -13,6 +13,7 @@ import json
 import os
 import random
 import re
+import resource
 import subprocess
 import sys
 import tempfile
@@ -27,7 +28,7 @@ POLES = ["cartpole", "cartpole-stepper", "pendulum", "furuta", "furuta-stepper"]
 PLANTS = [*POLES, "linear", "user"]
 SWINGUP = [sys.executable, "-m", "controller"]
 SEED, SPREAD = 31, 1.25  # each physical value is off by up to this factor
-TICKS, STEPS = 5000, 1000
+TICKS, STEPS = 3000, 500
 MB = 1e6 if sys.platform == "darwin" else 1e3  # in the unit of ru_maxrss
 USER_RIG = """plant = "spring.py"
 tick_s = 0.02
@@ -45,7 +46,10 @@ def reward(s, a):
 
 def linear_rig(states: int, draw: random.Random) -> str:
     actions = max(1, states // 3)
-    A = [[0.99 * (i == j) + draw.gauss(0, 0.01 / states) for j in range(states)] for i in range(states)]
+    A = [
+        [0.99 * (i == j) + draw.gauss(0, 0.01 / states) for j in range(states)]
+        for i in range(states)
+    ]
     B = [[draw.gauss(0, 0.02) for _ in range(actions)] for _ in range(states)]
     lines = ['plant = "linear"', "tick_s = 0.01", f"physics = {{ A = {A}, B = {B} }}"]
     lines += [f"states.s{i} = {{ range = 1, spread = 0.2 }}" for i in range(states)]
@@ -65,77 +69,84 @@ def write_rig(plant: str, large: bool) -> str:
     else:
         Path("spring.py").write_text(USER_CODE)
         text = USER_RIG if plant == "user" else PRESETS[plant].read_text()
-        text = scaled(r"(?:pole|cart|arm|motor|pivot)_\w+", lambda: SPREAD ** draw.uniform(-1, 1), text)
+        text = scaled(
+            r"(?:pole|cart|arm|motor|pivot)_\w+", lambda: SPREAD ** draw.uniform(-1, 1), text
+        )
         text = scaled("tick_s", lambda: 0.1 if large else 1.0, text)
     Path(name := f"{plant}{'-large' * large}.toml").write_text(text)
     return name
 
 
-def finish(process: subprocess.Popen) -> tuple[float, str]:
-    """Its seconds of CPU, and a cell of the table."""
+def finish(process: subprocess.Popen) -> resource.struct_rusage:
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    seconds = usage.ru_utime + usage.ru_stime
-    failed = " (failed)" * bool(process.returncode)
-    return seconds, f"{seconds:.2f} s, {usage.ru_maxrss / MB:.0f} MB{failed}"
+    return usage
 
 
 def command(*arguments: object) -> str:
     with Path("said.txt").open("a") as said:
         line = [*SWINGUP, *map(str, arguments)]
-        return finish(subprocess.Popen(line, stdout=said, stderr=said))[1]
+        usage = finish(process := subprocess.Popen(line, stdout=said, stderr=said))
+    failed = " (failed)" * bool(process.returncode)
+    return f"{usage.ru_utime + usage.ru_stime:.2f} s, {usage.ru_maxrss / MB:.0f} MB{failed}"
 
 
 @contextmanager
 def board(rig: str, *options: str) -> Iterator[dict]:
-    """Has its `address`, and afterwards its `seconds` and `cell`."""
+    """Has its `address`, and afterwards a `cell` with its time to start and its peak memory."""
     line = [*SWINGUP, "sim", rig, "--lockstep", "--json", *options]
+    start = time.perf_counter()
     with subprocess.Popen(line, stdout=subprocess.PIPE) as process:
         try:
-            yield (served := json.loads(process.stdout.readline()))
+            served = json.loads(process.stdout.readline())
+            ready_s = time.perf_counter() - start
+            yield served
         finally:
             process.terminate()
-        served["seconds"], served["cell"] = finish(process)
+        served["cell"] = f"{ready_s:.2f} s, {finish(process).ru_maxrss / MB:.0f} MB"
 
 
 def time_calls(rig: str, address: str, steps: int) -> dict[str, str]:
-    """Runs in a process of its own, and also answers the board for TICKS."""
+    """Runs in a process of its own."""
     from controller.episodes.gym import RigEnv
     from hardware.connect import connect
     from sim.rigfile import load_rig
 
-    def each(count: int, call) -> float:
+    def each(count: int, call, clock=time.process_time) -> float:
         call()
-        start = time.process_time()
+        start = clock()
         for _ in range(count):
             call()
-        return (time.process_time() - start) / count
+        return (clock() - start) / count
 
-    def step() -> None:
-        if any(env.step(still)[2:4]):
-            env.reset()
+    def step_s(count: int, **link: str) -> float:
+        with closing(RigEnv(rig, **link)) as env:
+            env.reset(seed=0)
+            return each(count, lambda: any(env.step(still)[2:4]) and env.reset())
 
     spec = load_rig(rig).spec
     still = [0.0] * spec.action_count
-    with closing(connect(spec, address)) as connected:
-        connected.arm()
-        each(TICKS, lambda: (connected.read(), connected.write(still)))
-    cells = {"`load_rig`": f"{1e3 * each(10, lambda: load_rig(rig)):.1f} ms"}
-    cells["Gymnasium: make and reset"] = f"{1e3 * each(3, lambda: RigEnv(rig).reset()):.1f} ms"
-    (env := RigEnv(rig)).reset(seed=0)
-    cells["Gymnasium: a step"] = f"{1e6 * each(steps, step):.0f} µs"
+    with closing(connect(spec, address)) as host:
+        host.arm()
+        tick_s = each(TICKS, lambda: (host.read(), host.write(still)), time.perf_counter)
+    cells = {
+        "`sim`: ticks a second, by the clock": f"{round(1 / tick_s, -2):,.0f}",
+        "`load_rig`": f"{1e3 * each(10, lambda: load_rig(rig)):.1f} ms",
+        "Gymnasium: make and reset": f"{1e3 * each(3, lambda: RigEnv(rig).reset()):.1f} ms",
+        "Gymnasium: a step": f"{1e6 * step_s(steps):.0f} µs",
+    }
+    if spec.axes[-1].hangs:
+        cells["Gymnasium: a connected step"] = f"{1e3 * step_s(20, connect=address):.2f} ms"
     return cells
 
 
 def measure(plant: str, large: bool) -> dict[str, str]:
     rig = write_rig(plant, large)
-    with board(rig) as idle:
-        pass
     with board(rig) as driven:
         arguments = rig, driven["address"], str(STEPS * (10 if large else 1))
         line = [sys.executable, "-m", __spec__.name, "--calls", *arguments]
         calls = json.loads(subprocess.run(line, stdout=subprocess.PIPE, check=True).stdout)
-    cells = {"`sim`: start": idle["cell"]} | calls
+    cells = {"`sim`: ready, by the clock": driven["cell"]} | calls
     if plant in POLES:
         with board(rig, "--pty") as served:
             cells["`calibrate`"] = command("calibrate", rig, "--connect", served["address"])

@@ -2,6 +2,8 @@
 
 import webbrowser
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -10,6 +12,7 @@ from controller.refit.pipeline import refit
 from controller.training.train import Trained
 from controller.training.trial import describe
 from hardware.errors import SwingupError
+from sim.rigfile import RigFile
 from sim.serve import simulator
 
 
@@ -40,16 +43,27 @@ class Demo:
             if found.get(name) is not None
         ]
         if (delay_s := self.refit.get("delay_s")) is not None:
-            lines.append(f"delay {1e3 * delay_s:.3g} ms ({1e3 * truth.delay_s:.3g} ms)")
+            lines.append(
+                f"delay {1e3 * delay_s:.3g} ms (the simulator's is {1e3 * truth.delay_s:.3g} ms)"
+            )
         return "\n".join([*lines, f"A, B and σ: swingup refit {self.run.logs[0]}"])
 
 
-def demonstrate(trained: Trained, seconds: float, page: bool, say: Callable[[str], None]) -> Demo:
+def demonstrate(
+    rig: RigFile,
+    training: Callable[[], Trained],
+    seconds: float,
+    page: bool,
+    say: Callable[[str], None],
+) -> Demo:
     """With `page`, it runs in real time in a browser; otherwise in lockstep, as fast as it can."""
-    rig = trained.policy.system.rig
     dither = 0.02 if rig.kind == "linear" else 0.0  # under linear feedback alone, B can't be seen
-    say(f"Running a simulated {rig.name}.")
-    with simulator(rig, lockstep=not page) as address:
+    with ExitStack() as stack:
+        with ThreadPoolExecutor(1) as pool:  # the simulator takes about as long to start
+            starting = pool.submit(stack.enter_context, simulator(rig, lockstep=not page))
+            trained = training()
+        address = starting.result()
+        say(f"Running a simulated {rig.name}.")
         result = run(
             trained.policy, address, seconds, page=page, dither=dither, on_page=webbrowser.open
         )

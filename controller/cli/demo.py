@@ -21,14 +21,15 @@ def demo(
 ) -> None:
     """Train, swing up a simulated rig, log it and refit, with no set-up."""
     from controller.demo import demonstrate
-    from controller.training.train import train
+    from controller.training.train import Trained, train
     from sim.rigfile import load_rig
     from sim.system import System
 
+    def training() -> Trained:
+        with progress_bar(f"Training {system.rig.name}") as progress:
+            return train(system, progress=progress)
+
     system = System(load_rig(rig))
-    with progress_bar(f"Training {system.rig.name}") as progress:
-        trained = train(system, progress=progress)
-    seconds = seconds or (60.0 if page else 10.0)
-    result = demonstrate(trained, seconds, page, say)
+    result = demonstrate(system.rig, training, seconds or (60.0 if page else 10.0), page, say)
     offer = "" if page else "\n\nTo watch it live, and push the pole: swingup demo --page"
     show(result.to_dict(), f"\n{result.describe()}{offer}", as_json)

@@ -8,14 +8,13 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from controller.refit.motion import Trajectory
 from sim.jit import Floats
 from sim.mechanics import GRAVITY
 from sim.rigfile import RigFile
 
-SMOOTHING_S = 0.03
+SMOOTHING_S = 0.16
 SCALES = np.geomspace(1 / 5, 5, 161)  # of the readings to the true angle
 LEAST_ERROR = 0.08
 MOST_MISS = 0.5  # left by the best scale, as a share of that left by the rig file's
@@ -23,17 +22,17 @@ MOST_MISS = 0.5  # left by the best scale, as a share of that left by the rig fi
 
 def doubt_counts(rig: RigFile, trajectories: Sequence[Trajectory], delay_s: float) -> str | None:
     """What to tell the user, if another resolution explains the pole's motion far better."""
-    width = max(SMOOTHING_S / rig.tick_s, 1.0)
+    window = np.hanning(max(round(SMOOTHING_S / rig.tick_s), 5))
     runs = [
         run
         for run in trajectories
-        if len(run.time_s) > 20 * width and np.isfinite(run.positions).all()
+        if len(run.time_s) > 4 * len(window) and np.isfinite(run.positions).all()
     ]
     if not runs:
         return None
 
     def miss(scale: float) -> float:
-        table = np.concatenate([_terms(rig, run, scale, width, delay_s) for run in runs])
+        table = np.concatenate([_terms(rig, run, scale, window, delay_s) for run in runs])
         effect, causes = table[:, 0], table[:, 1:]
         return float(np.std(effect - causes @ np.linalg.lstsq(causes, effect)[0]))
 
@@ -49,7 +48,7 @@ def doubt_counts(rig: RigFile, trajectories: Sequence[Trajectory], delay_s: floa
     )
 
 
-def _terms(rig: RigFile, run: Trajectory, scale: float, width: float, delay_s: float) -> Floats:
+def _terms(rig: RigFile, run: Trajectory, scale: float, window: Floats, delay_s: float) -> Floats:
     """Columns of the pole's acceleration as read, then of its causes. φ is from hanging."""
     read = np.unwrap(run.positions[:, -1]) - math.pi
     read -= math.tau * round(read[0] / math.tau)
@@ -64,6 +63,5 @@ def _terms(rig: RigFile, run: Trajectory, scale: float, width: float, delay_s: f
     else:
         action = np.interp(run.time_s - delay_s - rig.tick_s / 2, run.time_s, run.actions[:, 0])
         causes = [sin, action, np.sign(action), np.sign(speed)]
-    table = np.column_stack([np.gradient(speed, rig.tick_s), speed, *causes])
-    edge = math.ceil(4 * width)
-    return gaussian_filter1d(table, width, axis=0)[edge:-edge]
+    columns = np.gradient(speed, rig.tick_s), speed, *causes
+    return np.column_stack([np.convolve(column[2:-2], window, "valid") for column in columns])
