@@ -72,10 +72,15 @@ if __name__ == "__main__":
         for title, lockstep, ticks in ("Lockstep", True, 20_000), ("100 Hz", False, 800):
             with simulator("cartpole", lockstep=lockstep) as address:
                 times = profile(policy, address, folder, ticks)
-            print(f"{title}:", ", ".join(f"{s} {t:.1f} µs" for s, t in zip(STEPS, times, strict=True)))
+            print(
+                f"{title}:", ", ".join(f"{s} {t:.1f} µs" for s, t in zip(STEPS, times, strict=True))
+            )
     waits = {
         "no wait": lambda: None,
         "10 ms asleep": lambda: time.sleep(0.01),
         "10 ms spinning": lambda: spin(0.01),
     }
-    print("Plain Python after", ", ".join(f"{k} {plain_python_us(w):.1f} µs" for k, w in waits.items()))
+    print(
+        "Plain Python after",
+        ", ".join(f"{k} {plain_python_us(w):.1f} µs" for k, w in waits.items()),
+    )

@@ -28,8 +28,8 @@ def train(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="spline, grid, fitted, mc-es, mc or sarsa. By default spline; "
-            "for a linear plant, fitted.",
+            help="spline, riccati, grid, fitted, mc-es, mc or sarsa. By default spline; "
+            "for a linear plant, riccati.",
         ),
     ] = None,
     model: Annotated[Path | None, option(MODEL, "Use this, from `swingup refit`.", "FILE")] = None,
@@ -99,8 +99,9 @@ def train(
         "resume": resume,
         "seed": seed,
     }
-    method = (method or usual_method(system)).lower()
-    solver = solver_named(method, {key: v for key, v in settings.items() if v is not None})
+    given = {key: value for key, value in settings.items() if value is not None}
+    method = (method or usual_method(system, given)).lower()
+    solver = solver_named(method, given)
     result, text = (
         _on_rig(system, solver, connect, log, out) if connect else _simulated(system, solver, out)
     )

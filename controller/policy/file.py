@@ -61,7 +61,7 @@ def policy_from_bytes(data: bytes, source: str, rig: RigFile | None = None) -> P
         and np.isfinite(layout).all()
         and np.isfinite(theta).all()
         and function.features.fits(layout, theta, inputs)
-        and near_goal.fits(near, system.state_count)
+        and near_goal.fits(near, system.state_count, system.action_count)
         and (motion is None or motion_table.fits(motion, system))
     ):
         raise SwingupError(f"The value function in {source} is damaged. Train again.")

@@ -75,6 +75,21 @@ def _improve(rule: Rule, s: Floats, a: Floats, j: int) -> float:
     return top
 
 
+@inline
+def _search(rule: Rule, s: Floats, a: Floats) -> float:
+    """Improve each action in turn, until none moves."""
+    top = 0.0
+    for _ in range(MAX_PASSES):
+        change = 0.0
+        for j in range(len(a)):
+            before = a[j]
+            top = _improve(rule, s, a, j)
+            change = max(change, abs(a[j] - before))
+        if len(a) == 1 or change < SETTLED:
+            break
+    return top
+
+
 @kernel
 def greedy(rule: Rule, s: Floats, a: Floats) -> tuple[float, float]:
     """Write a* into `a`. Returns its score, which is V(s) after one backup, and r(s, a*)."""
@@ -85,20 +100,14 @@ def greedy(rule: Rule, s: Floats, a: Floats) -> tuple[float, float]:
             return np.nan, np.nan
         if rule.reach[i] < np.inf and abs(wrap(s[i])) > rule.reach[i]:
             return score(rule, s, a), reward_rate(rule.f, s, a)
-    say, exact = near_action(rule.near, s)
-    if say == 1.0:
-        a[0] = exact
+    say, saturated = near_action(rule.near, s, a), False
+    for j in range(len(a)):
+        saturated |= abs(a[j]) == 1.0
+    if say == 1.0 and not saturated:
         return score(rule, s, a), reward_rate(rule.f, s, a)
-    top = 0.0
-    for _ in range(MAX_PASSES):
-        change = 0.0
-        for j in range(len(a)):
-            before = a[j]
-            top = _improve(rule, s, a, j)
-            change = max(change, abs(a[j] - before))
-        if len(a) == 1 or change < SETTLED:
-            break
-    a[0] += say * (exact - a[0])
+    exact, top = a[0], _search(rule, s, a)
+    if len(a) == 1:
+        a[0] += say * (exact - a[0])
     return top, reward_rate(rule.f, s, a)
 
 

@@ -26,11 +26,6 @@ def actions_to_try(system: System) -> Floats:
     return action_table(system.action_count, _action_levels(system))
 
 
-def noise_over_hold(system: System) -> Floats:
-    ticks = system.task.hold_s / system.tick_s
-    return np.sqrt(ticks * np.square(system.model.process_noise))
-
-
 def draw_kicks(sigma: Floats, count: int, random: np.random.Generator) -> Floats:
     """Disturbances of s′, in opposite pairs so that they add no drift, and of exactly size sigma.
 

@@ -9,6 +9,11 @@ from sim.system import System
 PROBES = 200
 
 
+def noise_over_hold(system: System) -> Floats:
+    ticks = system.task.hold_s / system.tick_s
+    return np.sqrt(ticks * np.square(system.model.process_noise))
+
+
 def _variance_from_doubt(system: System) -> Floats:
     """Of s′ after one hold, near the goal, over each parameter's standard error."""
     random, task, model = np.random.default_rng(0), system.task, system.model
@@ -27,8 +32,7 @@ def noise_kicks(system: System, grid: Grid) -> Floats:
 
     A quadratic spline blurs by half a cell.
     """
-    ticks = system.task.hold_s / system.tick_s
-    missing = np.square(system.model.process_noise) * ticks + _variance_from_doubt(system)
+    missing = noise_over_hold(system) ** 2 + _variance_from_doubt(system)
     for axis in grid.axes:
         missing[axis.state] -= (0.5 / axis.density) ** 2
     noisy = missing > 0.0

@@ -14,6 +14,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, field
 from controller.policy.policy import Policy
 from controller.solvers import backup, fitters
 from controller.solvers.backup import Move, back_up
+from controller.solvers.disturbances import noise_over_hold
 from controller.solvers.spline import Progress
 from controller.solvers.structure import structure_of
 from controller.value.features import Features, check_memory
@@ -133,7 +134,7 @@ class Fitted(Table):
             else:
                 smoothing = SMOOTHING_BY_ORDER[features.family] / int(np.max(features.order))
         blur = space_of(system).at(np.full(system.state_count, smoothing or 0.0))
-        sigma = np.maximum(backup.noise_over_hold(system), blur)
+        sigma = np.maximum(noise_over_hold(system), blur)
         return backup.draw_kicks(sigma, self.draws or 2 * system.state_count, random)
 
     def _sample_count(self, system: System, features: Features | None, draws: int) -> int:

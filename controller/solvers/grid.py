@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import Field
 
 from controller.solvers import backup
+from controller.solvers.disturbances import noise_over_hold
 from controller.solvers.spline import Progress
 from controller.solvers.structure import structure_of
 from controller.value import grid
@@ -58,7 +59,7 @@ class Grid(Table):
         cells = [n // 2 * 2 for n in nodes]  # even, so that the goal is a node
 
         # Interpolation already scatters a move over a cell, which stands in for smaller noise.
-        sigma = backup.noise_over_hold(system)
+        sigma = noise_over_hold(system)
         noisy = np.any(sigma > space.at(1.0 / np.array(cells)))
         kicks = backup.draw_kicks(sigma, 2 * count if noisy else 1, np.random.default_rng(0))
         corners, size = grid.counts(cells, np.atleast_1d(space.periodic).tolist(), 1)

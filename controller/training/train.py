@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import NamedTuple
 
 from controller.policy.policy import Policy
-from controller.solvers import spline
+from controller.solvers import riccati, spline
 from controller.solvers.spline import Progress
 from controller.training.diagnosis import explain
 from controller.training.trial import Trial, try_policy
@@ -17,7 +17,8 @@ from sim.system import System
 Solver = Callable[[System, Progress], ValueFunction]
 
 RETRY_FINENESS = 1.4  # for splines that nearly worked
-# Each one's module in controller.solvers, imported only if it is used, and its class.
+PLAIN_METHODS: dict[str, Solver] = {"spline": spline.solve, "riccati": riccati.solve}
+# Those with settings: each one's module, imported only if it is used, and its class.
 METHODS = {
     "grid": ("grid", "Grid"),
     "fitted": ("fitted", "Fitted"),
@@ -32,14 +33,16 @@ class Trained(NamedTuple):
     trial: Trial
 
 
-def usual_method(system: System) -> str:
-    return "fitted" if system.rig.kind == "linear" else "spline"
+def usual_method(system: System, settings: Mapping[str, object]) -> str:
+    if system.rig.kind != "linear":
+        return "spline"
+    return "fitted" if settings or system.task.levels else "riccati"
 
 
 def solver_named(method: str, settings: Mapping[str, object]) -> Solver:
     """`settings` are the fields of the method's class."""
-    if method != "spline" and method not in METHODS:
-        raise SwingupError(f"There is no method {method}. Choose spline, {', '.join(METHODS)}.")
+    if method not in (names := [*PLAIN_METHODS, *METHODS]):
+        raise SwingupError(f"There is no method {method}. Choose {', '.join(names)}.")
     table = None
     if method in METHODS:
         module, name = METHODS[method]
@@ -50,14 +53,14 @@ def solver_named(method: str, settings: Mapping[str, object]) -> Solver:
             f"--{unknown[0]} does not apply to the method {method}. Remove it, or choose another "
             "--method."
         )
-    return validated(table, settings, f"--method {method}") if table else spline.solve
+    return validated(table, settings, f"--method {method}") if table else PLAIN_METHODS[method]
 
 
 def train(
     system: System, solver: Solver | None = None, progress: Progress = lambda done: None
 ) -> Trained:
     """Raises, with the likely cause, if the policy fails in noisy rollouts."""
-    solver = solver or solver_named(usual_method(system), {})
+    solver = solver or solver_named(usual_method(system, {}), {})
     function = solver(system, progress)
     if function.of_actions:
         from controller.solvers.model_free import stepped

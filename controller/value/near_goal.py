@@ -3,36 +3,46 @@
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sim.jit import Floats, clip, inline
 from sim.mechanics import wrap
 
-GAIN, SLIDE, FRICTION, RADIUS, PERIODIC = range(5)
+# It is a table with a column for each state. These are its rows, and K has the rest.
+INVERSE_RADIUS, PERIODIC, SLIDE, FRICTION, GAIN = range(5)
 NOWHERE: Floats = np.empty((0, 0))
 
 
-def near_goal(K: Floats, slide: Floats, friction: float, radii: Floats) -> Floats:
-    """slide·s is added to the action, up to ±friction. The pole's angle is the last position."""
-    periodic = np.arange(len(K)) == len(K) // 2 - 1
-    return np.array([K, slide, np.full(len(K), friction), radii, periodic])
+def near_goal(
+    K: Floats,
+    radii: ArrayLike = math.inf,
+    periodic: ArrayLike = False,
+    slide: ArrayLike = 0.0,
+    friction: float = 0.0,
+) -> Floats:
+    """slide·s is added to the first action, up to ±friction."""
+    rows = np.broadcast_arrays(np.divide(1.0, radii), periodic, slide, friction, *K)
+    return np.array(rows, dtype=float)
 
 
-def fits(near: Floats, state_count: int) -> bool:
-    if near.dtype != np.float64 or near.shape not in (NOWHERE.shape, (5, state_count)):
-        return False
-    return not near.size or bool(np.isfinite(near).all() and near[RADIUS].min() > 0.0)
+def fits(near: Floats, states: int, actions: int) -> bool:
+    shapes = NOWHERE.shape, (GAIN + actions, states)
+    return near.dtype == np.float64 and near.shape in shapes and bool(np.isfinite(near).all())
 
 
 @inline
-def near_action(near: Floats, s: Floats) -> tuple[float, float]:
-    """Its say, which fades from 1 to 0 between one radius and two, and its action."""
+def near_action(near: Floats, s: Floats, a: Floats) -> float:
+    """Add its action to `a`. Returns its say, which fades from 1 to 0 by twice the radius."""
     if not len(near):
-        return 0.0, 0.0
-    distance2 = feedback = slide = 0.0
+        return 0.0
+    distance2 = slide = 0.0
     for i in range(len(s)):
         x = wrap(s[i]) if near[PERIODIC, i] else s[i]
-        distance2 += (x / near[RADIUS, i]) ** 2
-        feedback -= near[GAIN, i] * x
+        distance2 += (x * near[INVERSE_RADIUS, i]) ** 2
         slide += near[SLIDE, i] * x
-    friction = clip(slide, -near[FRICTION, 0], near[FRICTION, 0])
-    return clip(2.0 - math.sqrt(distance2), 0.0, 1.0), clip(feedback + friction, -1.0, 1.0)
+        for j in range(len(a)):
+            a[j] -= near[GAIN + j, i] * x
+    a[0] += clip(slide, -near[FRICTION, 0], near[FRICTION, 0])
+    for j in range(len(a)):
+        a[j] = clip(a[j], -1.0, 1.0)
+    return clip(2.0 - math.sqrt(distance2), 0.0, 1.0)

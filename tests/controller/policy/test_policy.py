@@ -93,7 +93,7 @@ def test_damaged_and_foreign_files_are_refused(policy):
         (altered(policy, theta=function.theta * np.nan), "damaged"),
         (altered(policy, layout=function.layout * 2), "damaged"),
         (altered(policy, near=function.near[:, :2]), "damaged"),
-        (altered(policy, near=function.near * 0), "damaged"),
+        (altered(policy, near=function.near * np.nan), "damaged"),
         (altered(policy, {"family": "os"}), "damaged"),
         (altered(policy, {"version": 2}), "Upgrade"),
     ]:

@@ -62,7 +62,7 @@ def test_each_method_swings_the_pendulum_up(solver):
 @pytest.mark.parametrize("name", ["car", "helicopter"])
 def test_quadratic_features_reach_the_riccati_solution(name):
     system = System(load_rig(name))
-    policy, (P, K, constant) = train(system).policy, riccati(system)
+    policy, (P, K, constant) = train(system, Fitted()).policy, riccati(system)
     for s in np.random.default_rng(0).uniform(-0.05, 0.05, (10, len(P))) * system.task.extent:
         assert policy.act(s) == pytest.approx(-K @ s, abs=1e-3)
         assert policy.value(s) == pytest.approx(-s @ P @ s - constant, rel=0.01)
@@ -133,7 +133,8 @@ def test_sarsa_resumes_where_it_stopped(tmp_path):
         ("pendulum", "fitted", {"regressor": LogisticRegression()}, "not a scikit-learn regressor"),
         ("pendulum", "sarsa", {"epsilon": 2}, "epsilon"),
         ("pendulum", "spline", {"episodes": 2}, "--episodes does not apply"),
-        ("pendulum", "magic", {}, "Choose spline, grid"),
+        ("pendulum", "magic", {}, "Choose spline, riccati, grid"),
+        ("pendulum", "riccati", {}, "needs a linear plant"),
     ],
 )
 def test_bad_settings_are_refused_by_name(rig, method, settings, message):
