@@ -18,7 +18,7 @@ from controller.solvers.spline_grid import Grid, grid_for
 from controller.solvers.spline_kernels import Singles, sweep, tabulate, take_rows
 from controller.solvers.structure import Structure, structure_of
 from controller.value.function import ValueFunction
-from controller.value.spline import layout_of, table_of
+from controller.value.spline import layout_of, storage, table_of
 from hardware.errors import SwingupError
 from sim.jit import Floats, Ints
 from sim.system import System
@@ -80,10 +80,10 @@ def solve(
     actions = np.array(list(itertools.product(levels, repeat=system.action_count)))
     # States that never reach the goal settle only by the discount; in-place sweeps outrun it.
     discounted_away = math.log(1.0 / tolerance) * task.horizon_s / task.hold_s
-    tags = (0,) * len(grid.row_axes), (0,) * lanes
+    shape = tuple(storage(table, k) for k in range(len(grid.row_axes))), (0,) * lanes
 
     def back_up(share: Share) -> float:
-        return sweep(*share, table, task.gamma, refund, structure.mirrored, *tags)
+        return sweep(*share, task.gamma, refund, structure.mirrored, *shape)
 
     def catch_up(share: Share) -> float:
         for other in shares:

@@ -7,7 +7,7 @@ cart's position, so one transition serves all of its lanes. Without such a state
 import numpy as np
 from numpy.typing import NDArray
 
-from controller.value.spline import DENSITY, STATE, basis, coordinate, spread
+from controller.value.spline import DENSITY, STATE, Storage, basis, coordinate, spread
 from sim.dynamics import Dynamics, advance, reward_rate
 from sim.jit import Floats, Ints, clip, copy, inline, kernel, scratch
 
@@ -52,13 +52,13 @@ def tabulate(
 
 @inline
 def _add_value_of_move(
-    V: Singles, table: Floats, move: Singles, axes: int, lanes: int, share: float, total: Singles
+    V: Singles, axes: tuple[Storage, ...], move: Singles, lanes: int, share: float, total: Singles
 ) -> None:
     """total += share·V(s′), for each lane of the row."""
-    offsets, weights = scratch(3**axes, np.int64), scratch(3**axes, np.float32)
+    offsets, weights = scratch(3 ** len(axes), np.int64), scratch(3 ** len(axes), np.float32)
     offsets[0], weights[0], count = 0, share, 1
-    for k in range(axes):
-        spread(table, k, move[k], offsets, weights, count)
+    for k in range(len(axes)):
+        spread(axes[k], move[k], offsets, weights, count)
         count *= 3
     row, padded = scratch(lanes, np.float32), scratch(3 * lanes, np.float32)
     for lane in range(lanes):
@@ -71,7 +71,7 @@ def _add_value_of_move(
         return
     for lane in range(lanes):
         padded[lane], padded[lanes + lane], padded[2 * lanes + lane] = row[0], row[lane], row[-1]
-    landing = lanes + clip(move[axes], 1.0 - lanes, lanes - 1.0)
+    landing = lanes + clip(move[len(axes)], 1.0 - lanes, lanes - 1.0)
     nearest = int(landing + 0.5)
     low, middle, high = basis(landing - nearest)
     for lane in range(lanes):
@@ -89,19 +89,18 @@ def sweep(
     moves: Singles,
     rewards: Singles,
     V: Singles,
-    table: Floats,
     gamma: float,
     refund: float,
     mirrored: bool,
-    axes_tag: tuple[int, ...],
+    axes: tuple[Storage, ...],
     lanes_tag: tuple[int, ...],
 ) -> float:
     """The Bellman backup, in place: V(s) ← max over a of r(s, a)·h + γ·mean over s′ of V(s′).
 
     moves[row, action, outcome] is s′. `refund` is added to every reward. Returns the largest
-    change. The tags' lengths are compile-time sizes, which let the loops unroll into vector code.
+    change. The tuples' lengths are compile-time sizes, which let the loops unroll into vector code.
     """
-    axes, lanes = len(axes_tag), len(lanes_tag)
+    lanes = len(lanes_tag)
     q, best, change = (
         scratch(lanes, np.float32),
         scratch(lanes, np.float32),
@@ -118,7 +117,7 @@ def sweep(
             for lane in range(lanes):
                 q[lane] = reward[lane] + np.float32(refund)
             for outcome in range(moves.shape[2]):
-                _add_value_of_move(V, table, moves[i, action, outcome], axes, lanes, share, q)
+                _add_value_of_move(V, axes, moves[i, action, outcome], lanes, share, q)
             for lane in range(lanes):
                 best[lane] = q[lane] if q[lane] > best[lane] else best[lane]
         for lane in range(lanes):

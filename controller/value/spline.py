@@ -17,6 +17,7 @@ MAX_ROWS = 3 ** (MAX_AXES - 1)
 # A layout's first row repeats the number of axes. Each axis then has a row of these columns.
 STATE, NODES, PERIODIC, CROWDING, DENSITY, STRIDE = range(6)
 COLUMNS = 6
+Storage = tuple[int, int, int]  # of an axis in θ: its last node, its stride, and whether it wraps
 
 
 @inline
@@ -71,11 +72,16 @@ def coordinate(table: Floats, k: int, value: float) -> float:
 
 
 @inline
-def neighbours(table: Floats, k: int, node: int) -> tuple[int, int, int]:
-    """The offsets in θ of a node of axis k, and of those on either side."""
-    last, stride = int(table[k, NODES]) - 1, int(table[k, STRIDE])
-    before = node - 1 if node > 0 else (last if table[k, PERIODIC] else 0)
-    after = node + 1 if node < last else (0 if table[k, PERIODIC] else last)
+def storage(table: Floats, k: int) -> Storage:
+    return int(table[k, NODES]) - 1, int(table[k, STRIDE]), int(table[k, PERIODIC])
+
+
+@inline
+def neighbours(axis: Storage, node: int) -> tuple[int, int, int]:
+    """The offsets in θ of a node, and of those on either side."""
+    last, stride, periodic = axis
+    before = node - 1 if node > 0 else (last if periodic else 0)
+    after = node + 1 if node < last else (0 if periodic else last)
     return before * stride, node * stride, after * stride
 
 
@@ -86,10 +92,10 @@ def basis(t: float) -> tuple[float, float, float]:
 
 
 @inline
-def spread(table: Floats, k: int, u: float, offsets: Ints, weights: Floats, count: int) -> None:
-    """Multiply the `count` features of the axes so far by axis k's three, at coordinate u."""
+def spread(axis: Storage, u: float, offsets: Ints, weights: Floats, count: int) -> None:
+    """Multiply the `count` features of the axes so far by this axis's three, at coordinate u."""
     node = int(u + 0.5)
-    before, here, after = neighbours(table, k, node)
+    before, here, after = neighbours(axis, node)
     low, middle, high = basis(u - node)
     for i in range(count):
         offset, weight = offsets[i], weights[i]
@@ -105,10 +111,11 @@ def spline_at(s: Floats, table: Floats, theta: NDArray[Any], first: int) -> floa
     offsets, weights = scratch(MAX_ROWS, np.int64), scratch(MAX_ROWS, np.float64)
     offsets[0], weights[0], count = first, 1.0, 1
     for k in range(axes - 1):
-        spread(table, k, coordinate(table, k, s[int(table[k, STATE])]), offsets, weights, count)
+        u = coordinate(table, k, s[int(table[k, STATE])])
+        spread(storage(table, k), u, offsets, weights, count)
         count *= 3
     u = coordinate(table, axes - 1, s[int(table[axes - 1, STATE])])
-    before, here, after = neighbours(table, axes - 1, int(u + 0.5))
+    before, here, after = neighbours(storage(table, axes - 1), int(u + 0.5))
     low = middle = high = 0.0
     for i in range(count):
         low += weights[i] * theta[offsets[i] + before]
