@@ -1,5 +1,7 @@
 """Rigs that nothing was tuned to, drawn at random."""
 
+import json
+
 import numpy as np
 
 from sim.rigfile import load_rig, rig_from_dict
@@ -28,3 +30,36 @@ def linear_rig(states, actions, random):
         "noise": {"process": dict.fromkeys(names, 0.01)},
     }
     return rig_from_dict(data, "linear")
+
+
+def chain_rig(states, folder):
+    """The file of a user's plant: an unstable lean, pushed through a chain of lags."""
+    lags = [
+        f"12.0 * ({f's[{i + 1}]' if i + 1 < states else 'a[0]'} - s[{i}])" for i in range(2, states)
+    ]
+    push = "s[2]" if lags else "a[0]"
+    (folder / f"chain{states}.py").write_text(
+        "import math\n"
+        "def dynamics(s, a, p):\n"
+        f"    return s[1], p[0] * math.sin(s[0]) + p[1] * {push}, {', '.join(lags)}\n"
+        "def reward(s, a):\n"
+        "    return -(s[0] ** 2) - 0.001 * a[0] ** 2\n"
+    )
+    tables = {"lean": {"range": 0.6, "start": 0.2}, "speed": {"range": 1.5, "tolerance": 0.5}}
+    tables |= {f"lag{i}": {"range": 1.0, "tolerance": 1.0} for i in range(2, states)}
+    data = {"plant": f"chain{states}.py", "tick_s": 0.02, "states": tables}
+    data |= {"physics": {"fall": 1.5, "push": 2.0}, "noise": {"process": {"speed": 0.01}}}
+    return write_rig(data, folder / f"chain{states}.toml")
+
+
+def write_rig(data, path):
+    """`data` is a rig's `to_dict()`."""
+
+    def pairs(table):
+        return [f"{key} = {text(value)}" for key, value in table.items() if value is not None]
+
+    def text(value):
+        return f"{{ {', '.join(pairs(value))} }}" if isinstance(value, dict) else json.dumps(value)
+
+    path.write_text("\n".join(pairs(data)))
+    return path
