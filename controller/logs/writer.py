@@ -115,9 +115,11 @@ class LogWriter:
         if self._feed.backlog_bytes > MAX_BACKLOG_BYTES + 2 * len(self._policy):
             self._feed.abandon("fell too far behind")
         part_bytes = self._part_ticks * (self.layout.record.size + MCAP_BYTES_A_TICK)
+        # Each part starts with the policy, so small parts must wait for a logger that is behind.
+        has_room = self._feed.backlog_bytes < MAX_BACKLOG_BYTES / 2
         if self._feed.failure:
             self._recover(now)
-        elif part_bytes >= self._rotation.part_mb * 1e6:
+        elif part_bytes >= self._rotation.part_mb * 1e6 and has_room:
             self._start_part()
 
     def hand_over(self) -> None:

@@ -179,6 +179,20 @@ def test_a_dead_or_stuck_logger_is_reported_and_replaced(tmp_path, monkeypatch, 
     assert resumed["tick"][-1] == tick + 1
 
 
+def test_small_parts_wait_for_a_slow_logger_and_lose_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(writing, "MAX_BACKLOG_BYTES", 4_000_000)
+    log = opened(tmp_path / "run.mcap", rotation=Rotation(1e-4))
+    os.kill(log._feed._process.pid, signal.SIGSTOP)
+    log.policy(bytes(1_000_000), {})
+    for tick in range(20):
+        add(log, [tick])
+        log.flush()
+    os.kill(log._feed._process.pid, signal.SIGCONT)
+    log.close()
+    assert log.failure is None
+    assert sum(len(read_log(part)) for part in log.parts) == 20
+
+
 def test_a_stall_is_the_loggers_and_not_a_pause_of_the_loop(tmp_path, monkeypatch):
     monkeypatch.setattr(writing, "STALL_S", 0.0)
     log = opened(tmp_path / "run.mcap")
