@@ -1,5 +1,7 @@
 """The fits of one refit, gathered into its model file and report."""
 
+import numpy as np
+
 from controller.refit import report as sections
 from controller.refit.advice import advice_for
 from controller.refit.fitfile import FitFile
@@ -34,7 +36,12 @@ def _physical_caveats(fit: PhysicalFit, samples: int) -> list[str]:
             f"The fit used {len(fit.motion):,} of the samples: the liveliest, and others "
             "from all over."
         )
-    if fit.misfit:
+    if np.any(fit.model_covariance):
+        notes.append(
+            "The rig does something that the model doesn't, such as lag in its motor or sensors. "
+            "The stated errors were widened for that, and may still be too small."
+        )
+    elif fit.misfit:
         notes.append(
             "The prediction errors follow a pattern, so the rig does something that the model "
             "doesn't. The true errors may be several times those stated."

@@ -31,12 +31,13 @@ class PhysicalFit:
     values: Values  # the plant's parameters, dead_zone, delay_s, offset.theta, and the variances
     unknowns: Mapping[str, Unknown]  # those of them that were fitted
     names: tuple[str, ...]  # the order of `covariance`
-    covariance: Floats
+    covariance: Floats  # from chance
     angle_sign: float  # −1 where the record's angle turns against the conventions
     action_sign: float
     driven: bool  # whether the action ever varied
     foreign: bool
     misfit: bool  # whether the prediction errors show something that the model lacks
+    model_covariance: Floats | float = 0.0  # what that may add
 
     def error_of(self, quantity: Callable[[Values], float | Floats]) -> Floats:
         """The standard error of any smooth function of the values."""
@@ -47,11 +48,13 @@ class PhysicalFit:
             slopes.append(
                 (quantity(self.values | {name: self.values[name] + nudge}) - centre) / nudge
             )
-        return np.asarray(np.sqrt(np.einsum("i...,ij,j...->...", slopes, self.covariance, slopes)))
+        spread = self.covariance + self.model_covariance
+        return np.asarray(np.sqrt(np.einsum("i...,ij,j...->...", slopes, spread, slopes)))
 
     @property
     def errors(self) -> Values:
-        return dict(zip(self.names, np.sqrt(np.diag(self.covariance)).tolist(), strict=True))
+        variances = np.diag(self.covariance + self.model_covariance)
+        return dict(zip(self.names, np.sqrt(variances).tolist(), strict=True))
 
     @property
     def unidentified(self) -> tuple[str, ...]:
@@ -59,7 +62,7 @@ class PhysicalFit:
         missing = [] if self.driven else ["gain", "dead_zone", "delay_s"]
         if not self.driven and len(self.plant.measured) > 1:  # an unrecorded force may have acted
             missing += ["drag", "dry", "coupling", "top_speed"]
-        for name, error in self.errors.items():
+        for name, error in zip(self.names, np.sqrt(np.diag(self.covariance)), strict=True):
             value, spread = abs(self.values[name]), self.unknowns[name].spread
             if name in ESSENTIAL:
                 known = error < 0.2 * value

@@ -15,6 +15,7 @@ from controller.refit.forecast import Forecasts, linear_held_out, physical_held_
 from controller.refit.foreign_fit import fit_foreign
 from controller.refit.foreign_logs import read_foreign
 from controller.refit.linear import LinearFit, fit_linear
+from controller.refit.misfit import with_model_error
 from controller.refit.motion import Motion
 from controller.refit.physical import PhysicalFit, fit_rig
 from controller.refit.recording import Recording, joined
@@ -55,6 +56,7 @@ def refit(
                 physical = fit_foreign(recording, rig is not None, notes)
             forecasts = physical_held_out(physical)
             _check_explained(physical, forecasts)
+            physical = with_model_error(physical)
         except SwingupError as error:
             if not (direct and direct.white):
                 raise

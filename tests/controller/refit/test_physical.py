@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from controller.refit.counts import within_count
+from controller.refit.misfit import with_model_error
 from controller.refit.motion import Trajectory, count_size
 from controller.refit.physical import fit_rig
 from hardware.errors import SwingupError
@@ -93,6 +94,31 @@ def test_glitches_missing_readings_and_a_jump_change_little():
     fit = fit_rig(system.rig, [Trajectory(np.arange(1000) * 0.01, positions, actions)])
     for name in ("omega2", "gain", "drag"):
         assert fit.values[name] == pytest.approx(system.model.parameters[name], rel=0.03)
+
+
+def test_errors_widen_to_cover_a_motor_that_lags():
+    system, delivered = system_of("cartpole"), [0.0]
+    commands = np.repeat(np.random.default_rng(0).uniform(-0.4, 0.4, 125), 12)
+
+    def lagging(time_s, readings):
+        tick = round(time_s / system.tick_s)
+        commands[tick] -= readings[0] / system.limits[0]
+        delivered[0] += 0.3 * (commands[tick] - delivered[0])
+        return delivered[0]
+
+    run = record(system, lagging, 15, seed=1)._replace(actions=commands[:, None])
+    fit = fit_rig(system.rig, [run])
+    assert abs(fit.values["gain"] - system.model.parameters["gain"]) > 10 * fit.errors["gain"]
+    widened = with_model_error(fit)
+    for name in ("omega2", "gain", "drag"):
+        assert abs(fit.values[name] - system.model.parameters[name]) < 4 * widened.errors[name]
+
+
+@pytest.mark.parametrize("drive", [probe, balance])
+def test_errors_stay_as_they_are_where_the_model_is_right(drive):
+    system = system_of("cartpole")
+    fit = fit_rig(system.rig, [drive(system, 10, seed=1)])
+    assert with_model_error(fit).errors == fit.errors
 
 
 def test_a_free_swing_gives_omega2_and_no_gain():

@@ -89,6 +89,10 @@ def test_a_pendulum_that_was_pushed_by_hand(rig):
 def test_a_furuta_with_an_unsteady_clock():
     report = fitted("ferrolho_furuta/policy_working_balance.npz").report
     assert report["plant"] == "furuta-stepper"
-    assert report["delay_s"] == pytest.approx(0.017, abs=0.006)
-    assert report["physical"]["omega2"] == pytest.approx(143, rel=0.15)
-    assert "true errors may be several times" in " ".join(report["notes"])
+    # Its authors measured about 14 ms, and 12.52 rad/s for small swings.
+    physical = report["physical"]
+    assert report["delay_s"] == pytest.approx(0.014, abs=3 * report["delay_error_s"])
+    assert report["delay_s"] == pytest.approx(0.014, abs=0.003)
+    assert physical["omega2"] == pytest.approx(12.52**2, rel=0.03)
+    assert physical["errors"]["gain"] > 0.03 * physical["gain"]
+    assert "widened" in " ".join(report["notes"])
