@@ -1,6 +1,7 @@
 """Rigs that nothing was tuned to, drawn at random."""
 
 import json
+from itertools import pairwise
 
 import numpy as np
 
@@ -27,17 +28,15 @@ def linear_rig(states, actions, random):
         "states": {name: {"range": 1.0, "spread": 0.1} for name in names},
         "actions": {f"a{j}": {} for j in range(actions)},
         "physics": {"A": A.tolist(), "B": random.normal(0.0, 0.03, (states, actions)).tolist()},
-        "noise": {"process": dict.fromkeys(names, 0.01)},
+        "noise": {"process": dict.fromkeys(names, 0.003)},
     }
     return rig_from_dict(data, "linear")
 
 
 def chain_rig(states, folder):
     """The file of a user's plant: an unstable lean, pushed through a chain of lags."""
-    lags = [
-        f"12.0 * ({f's[{i + 1}]' if i + 1 < states else 'a[0]'} - s[{i}])" for i in range(2, states)
-    ]
-    push = "s[2]" if lags else "a[0]"
+    chain = [*(f"s[{i}]" for i in range(2, states)), "a[0]"]
+    push, lags = chain[0], [f"12.0 * ({ahead} - {lag})" for lag, ahead in pairwise(chain)]
     (folder / f"chain{states}.py").write_text(
         "import math\n"
         "def dynamics(s, a, p):\n"

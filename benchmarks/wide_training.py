@@ -40,10 +40,8 @@ def jobs(folder):
     for states in 2, 3, 4, 5, 6:
         yield f"your own, {states} states", [chain_rig(states, folder)]
     for states, actions in (5, 2), (48, 16):
-        path = write_rig(
-            linear_rig(states, actions, random).to_dict(), folder / f"linear{states}.toml"
-        )
-        yield f"linear, {states} states", [path]
+        data = linear_rig(states, actions, random).to_dict()
+        yield f"linear, {states} states", [write_rig(data, folder / f"linear{states}.toml")]
     for method, (option, *sizes) in SIZES.items():
         for size in sizes:
             options = f"{method} {option} {size}"
@@ -51,18 +49,20 @@ def jobs(folder):
     yield "cartpole, `grid`", [poles["cartpole"], "--method", "grid"]
 
 
-def calls(path):
+def calls(path, rig_path):
     """Milliseconds to load and to save; microseconds for `act`, and a row of `values`."""
     from controller import load_policy
+    from sim.rigfile import load_rig
 
     def best(call, count=1):
         return min(timeit.repeat(call, number=1, repeat=3)) / count
 
-    policy = load_policy(path)
+    rig = load_rig(rig_path)
+    policy = load_policy(path, rig)
     extent = np.array(policy.system.task.extent)
     states = np.random.default_rng(0).uniform(-0.3, 0.3, (100_000, len(extent))) * extent
     return [
-        f"{1e3 * best(lambda: load_policy(path)):.1f}",
+        f"{1e3 * best(lambda: load_policy(path, rig)):.1f}",
         f"{1e3 * best(lambda: policy.save(path)):.1f}",
         f"{1e6 * best(lambda: list(map(policy.act, states[:1000])), 1000):.1f}",
         *(f"{1e6 * best(lambda n=n: policy.values(states[:n]), n):.2f}" for n in (100, 100_000)),
@@ -81,15 +81,14 @@ def main(folder, word):
             wall_s, cpu_s, megabytes, printed = whole_process(*command, check=False)
             trial = printed.strip()[:150]
             if out.exists():
-                trained[title], trial = out, "{successes} of {runs}".format(**json.loads(printed))
-            print(
-                f"| {title} | {wall_s:.1f} s | {cpu_s:.1f} s | {megabytes:.0f} MB | {trial} |",
-                flush=True,
-            )
+                trained[title] = out, arguments[0]
+                trial = "{successes} of {runs}".format(**json.loads(printed))
+            cost = f"{wall_s:.1f} s | {cpu_s:.1f} s | {megabytes:.0f} MB"
+            print(f"| {title} | {cost} | {trial} |", flush=True)
     print("\n| Policy | Load, ms | Save, ms | `act`, µs | `values`, µs a row of 100 | of 100,000 |")
     print("|---" * 6 + "|")
-    for title, path in trained.items():
-        print("|", " | ".join([title, *calls(path)]), "|", flush=True)
+    for title, files in trained.items():
+        print("|", " | ".join([title, *calls(*files)]), "|", flush=True)
 
 
 if __name__ == "__main__":

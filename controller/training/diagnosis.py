@@ -3,6 +3,7 @@
 import math
 
 from controller.training.trial import Trial
+from sim.plants import PLANTS
 from sim.system import System
 
 
@@ -29,7 +30,8 @@ def explain(system: System, trial: Trial) -> str:
             f"The pole did not come up within {trial.seconds:.0f} s: the motor is too weak {rail}. "
             "Check its force or torque, the friction, the masses and the limit."
         )
+    declared = "" if system.rig.kind in PLANTS else " Or widen the states' `tolerance`."
     return (
-        "It reached the goal but could not hold it: the noise, "
-        "delay or encoder steps are too large for this motor. Check them, and its strength."
+        "It reached the goal but could not hold it: the noise, delay or encoder steps are too "
+        f"large for this motor. Check them, and its strength.{declared}"
     )
