@@ -74,10 +74,13 @@ class LinesRig:
         if not heard:
             raise LinkError(f"No line came from {self._link.address}. {self._link.advice}")
         example = heard.split(b"\n")[-2:][0][:60].strip()
+        printed = (
+            repr(example.decode()) if example.isascii() and b"\0" not in example else "no text"
+        )
         raise LinkError(
-            f"{self._link.address} prints {repr(example)[1:]}, not {','.join(self._format.columns)}"
-            ". Check the baud and the columns in the rig file's [lines] table; for swingup's own "
-            "firmware, leave out `lines:`."
+            f"{self._link.address} prints {printed}, and should print "
+            f"{','.join(self._format.columns)}. Check the baud and the columns in the rig file's "
+            "[lines] table; for swingup's own firmware, leave out `lines:`."
         )
 
     def _check_tick(self) -> None:

@@ -53,7 +53,9 @@ def validated(
 
 
 def _is_member(part: str | int) -> bool:
-    return part in ("str", "float") or str(part).startswith(("constrained-", "literal[", "tuple["))
+    return part in ("str", "float", "[key]") or str(part).startswith(
+        ("constrained-", "literal[", "tuple[")
+    )
 
 
 def _reason(problem: ErrorDetails, keys: Keys, table: type[BaseModel], prefix: Keys) -> str:

@@ -91,6 +91,8 @@ def _parse(text: str, path: Path) -> dict[str, Any]:
     remedy = next((say for pattern, say in TYPING_SLIPS if re.search(pattern, line)), f"{problem}.")
     if problem.startswith(("Cannot overwrite", "Cannot declare")):
         remedy = "It is given twice. Remove one, or check the [table] line above it."
+    elif problem.startswith("Unclosed array"):
+        remedy = "A comma or a ] is missing, here or on the line before."
     raise SwingupError(f"{path} is not valid TOML at line {at[1]}, {line!r}. {remedy}")
 
 

@@ -59,6 +59,8 @@ def serve(system: System, options: BoardOptions, ready: Callable[[str], None], s
     """Be a board until `stop` is set. `ready` is given its address once it can answer."""
     if options.bind and (options.pty or options.lines):
         raise SwingupError("A board has one link. Give only one of --bind, --pty and --lines.")
+    if options.lines and (options.loss or options.backwards):
+        raise SwingupError("--loss and --backwards act on frames only. Leave out --lines.")
     with open_port(options) as port:
         bench = Bench(system, options)
         talk = LinesTalk(bench, port) if options.lines else FramedTalk(bench, port, options)

@@ -20,7 +20,11 @@ def calibrate(rig: RigArgument, address: ConnectOption, as_json: JsonOption = Fa
 
     spec = load_rig(rig).spec
     with stoppable(spec.name, address, "calibrating"), closing(connect(spec, address)) as connected:
-        found = framed.calibrate(connected, lambda step: say(f"{step}..."))
+        try:
+            found = framed.calibrate(connected, lambda step: say(f"{step}..."))
+        except KeyboardInterrupt:
+            say("Stopped, with the motor off. Nothing was saved.")
+            raise
     result: dict[str, object] = {"calibrated": True, "round_trip_s": connected.round_trip_s}
     if found is None or not isinstance(connected, framed.FramedRig):
         text = "This board's positions are calibrated already. There is nothing to save."

@@ -16,7 +16,7 @@ from controller.learn.probe import probe
 from controller.learn.resolution import doubt_counts
 from controller.learn.warmup import warming_up
 from controller.learn.watch import idle, unattended
-from controller.logs.reader import read_log
+from controller.logs.reader import check_not_a_log, read_log
 from controller.refit.daemon_logs import trajectories_of
 from controller.refit.fitfile import FitFile
 from controller.refit.motion import Trajectory
@@ -108,6 +108,9 @@ def learn(
         except SwingupError as error:
             error.args = (f"{error} The log is {learned.log}",)
             raise
+        except KeyboardInterrupt:
+            say(f"Stopping the motor. The log is {learned.log}")
+            raise
     return learned
 
 
@@ -124,6 +127,9 @@ def _unknown(rig: RigFile) -> RigFile:
 
 def _check_writable(out: Path) -> None:
     """Before anything moves."""
+    check_not_a_log(out)
+    if out.suffix == ".toml":
+        raise SwingupError(f"--out names the policy to write, and {out} is a rig file's name.")
     folder = next(parent for parent in out.absolute().parents if parent.exists())
     if out.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise SwingupError(f"Can't write the policy to {out}. Give --out a file that can be made.")

@@ -3,14 +3,22 @@
 import math
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from hardware.schema import TypedTable
 from sim.plant import Task
 
-Name = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,39}$")]
 MAX_STATES = 48
 MAX_ACTIONS = 16
+
+
+def _check_name(name: str) -> str:
+    if not (name.isascii() and name.isidentifier() and len(name) <= 40):
+        raise ValueError("a name is up to 40 letters, digits and _, with no digit first")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_check_name)]
 
 
 class State(TypedTable):

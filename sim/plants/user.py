@@ -8,10 +8,12 @@ import hashlib
 import inspect
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
+from traceback import extract_tb
 from types import ModuleType
 from typing import NoReturn
 
@@ -20,7 +22,7 @@ from pydantic import ConfigDict
 
 from hardware.errors import SwingupError
 from hardware.files import check_size
-from sim.jit import inline
+from sim.jit import Floats, inline
 from sim.plant import Parameters, Physics, Plant, Task
 from sim.plants.declared import Action, State, TaskSettings, declared_task, measured_states
 
@@ -51,14 +53,29 @@ def _run_file(path: Path, content_hash: str) -> ModuleType:
     return module
 
 
-def _checked(path: Path, what: str, attempt: Callable[[], object], shape: tuple[int, ...]) -> None:
+def _blame(path: Path, error: BaseException) -> str:
+    """The error, and the line of the user's file that it came from."""
+    lines = [at.lineno for at in extract_tb(error.__traceback__) if at.filename == str(path)]
+    if isinstance(error, SyntaxError):
+        return f"{path}, line {error.lineno}: {error.msg}."
+    return f"{path}{f', line {lines[-1]}' if lines else ''}: {type(error).__name__}: {error}."
+
+
+def _check_call(
+    path: Path, function: Callable[..., object], shape: tuple[int, ...], *arguments: Floats
+) -> None:
+    form = f"{function.__name__}({', '.join('sap'[: len(arguments)])})"
     try:
-        found = np.array(attempt(), dtype=float).shape
+        returned = function(*arguments)
     except Exception as error:
-        raise SwingupError(f"{what} in {path} failed: {error!r}. Correct the file.") from error
-    if found != shape:
-        wanted = f"a tuple of {shape[0]} numbers, one for each state" if shape else "one number"
-        raise SwingupError(f"{what} in {path} must return {wanted}.")
+        raise SwingupError(
+            f"{_blame(path, error)} It is called as {form}, with arrays of numbers."
+        ) from error
+    with suppress(ValueError, TypeError):
+        if (found := np.array(returned, dtype=float)).shape == shape and not np.isnan(found).any():
+            return
+    wanted = f"a tuple of {shape[0]} numbers, one for each state" if shape else "one number"
+    raise SwingupError(f"{form} in {path} must return {wanted}, not {returned!r:.80}.")
 
 
 def user_plant(
@@ -90,8 +107,8 @@ def user_plant(
     check_size(code, "plant file", MAX_CODE_BYTES)
     try:
         module = _run_file(code, hashlib.sha256(code.read_bytes()).hexdigest()[:16])
-    except Exception as error:
-        raise SwingupError(f"{code} failed to run: {error!r}. Correct the file.") from error
+    except (Exception, SystemExit) as error:
+        raise SwingupError(f"{_blame(code, error)} Correct the file.") from error
     discrete = hasattr(module, "next_state")
     if discrete == hasattr(module, "dynamics") or not hasattr(module, "reward"):
         raise SwingupError(
@@ -100,8 +117,8 @@ def user_plant(
     equations = module.next_state if discrete else module.dynamics
     s = np.array([state.start for state in states.values()])
     a, p = np.zeros(len(actions)), np.array(list(parameters.values()), dtype=float)
-    _checked(code, equations.__name__, lambda: equations(s, a, p), s.shape)
-    _checked(code, "reward", lambda: module.reward(s, a), ())
+    _check_call(code, equations, s.shape, s, a, p)
+    _check_call(code, module.reward, (), s, a)
 
     def task(p: Parameters, limits: Parameters) -> Task:
         poles = compiled.poles(p, tick_s)

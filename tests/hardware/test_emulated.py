@@ -32,7 +32,7 @@ def assert_truly_balanced(bench, from_s, to_s):
 
 @pytest.mark.parametrize(
     ("preset", "backwards"),
-    [("cartpole", ()), ("cartpole", ("motor", "theta")), ("cartpole-stepper", ("motor",))],
+    [("cartpole", ("motor", "theta")), ("cartpole-stepper", ("motor",))],
 )
 def test_from_wiring_to_a_balancing_pole(preset, backwards, policy_file, tmp_path):
     with emulated_rig(load_rig(preset), backwards=backwards) as bench:

@@ -103,7 +103,10 @@ def test_a_board_without_a_prompt_timeout_is_refused_and_left_at_zero(timeout_ti
     [
         (lambda t, x, a: plain(t, x, 0.0), "`applied` column says 0"),
         (lambda t, x, a: plain(1000 * t, x, a), r"tick is 10 s .* time = \"ms\""),
-        (lambda t, x, a: f"{t:.2f},{x},{a}\n", "prints '.*', not time,x,theta,applied"),
+        (
+            lambda t, x, a: f"{t:.2f},{x},{a}\n",
+            "prints '.*', and should print time,x,theta,applied",
+        ),
     ],
 )
 def test_a_board_that_prints_the_wrong_thing_is_told_so(line, message):

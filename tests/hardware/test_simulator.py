@@ -167,5 +167,6 @@ def test_the_command_prints_its_private_address_and_ends_on_ctrl_c():
 
 def test_bad_options_are_named():
     assert "x,theta,x_dot,theta_dot" in swingup_error("sim", "cartpole", "--start", "1,2")
+    assert "frames only" in swingup_error("sim", "cartpole", "--lines", "--loss", 0.1)
     with pytest.raises(SwingupError, match="KIND is one of"), simulator("cartpole", faults=["x"]):
         pass

@@ -38,6 +38,7 @@ def test_init_writes_a_rig_file_and_never_overwrites(tmp_path):
         ("2400", "600 * 4", "no arithmetic"),
         ('"cartpole"', "cartpole", "in quotes"),
         ('"cartpole"', "“cartpole”", "straight quotes"),
+        ("[6, 7]", "[6 7]", "comma or a . is missing"),
         ("= false", "= False", "true or false"),
         ("enable_pin = 8", "enable_pin = 1", r": board.enable_pin: must be .* 2, not 1\.$"),
         ("0.786", "-0.786", "physics.cart_mass_kg"),

@@ -159,7 +159,7 @@ def test_a_stop_ends_it_with_the_motor_off_and_the_log_finished(by, out, tmp_pat
                 process.send_signal(signal.SIGTERM)
             else:
                 assert describe(ask(None, "stop")).startswith("pendulum: stopping")
-            assert "Traceback" not in process.communicate()[1]
+            assert process.communicate()[1].endswith("run.mcap\n")
     assert process.returncode != 0 and board.history[-1][0] == 0.0
     assert read_log(tmp_path / "run.mcap").complete
     assert out.read_bytes() == b"the user's own"
@@ -172,6 +172,7 @@ def test_a_stop_ends_it_with_the_motor_off_and_the_log_finished(by, out, tmp_pat
         (["pendulum", "--out", "."], "Can't write the policy"),
         (["pendulum", "--out", "policy.npz/new.npz"], "Can't write the policy"),
         (["pendulum", "--log", "a.npz", "--out", "a.npz"], "different files"),
+        (["pendulum", "--out", "rig.toml"], "a rig file's name"),
         (["pendulum", "--attempts", "0"], "at least 1"),
     ],
 )

@@ -71,9 +71,9 @@ def test_an_edit_takes_effect_at_once(tmp_path):
     ("old", "new", "named"),
     [
         ("def reward", "def prize", "must define reward"),
-        ("def reward(s, a):", "def reward(s, a)", "SyntaxError"),
+        ("def reward(s, a):", "def reward(s, a)", "line 8: expected"),
         ("return s[1], ", "return ", "2 numbers"),
-        ("p[0]", "p[1]", "IndexError"),
+        ("p[0]", "p[1]", r"line \d: IndexError"),
         ("p[0] *", "len(Path.cwd().parts) *", "can't be compiled"),
     ],
 )
