@@ -27,7 +27,7 @@ def linear_rig(states, actions, random):
         "tick_s": 0.01,
         "states": {name: {"range": 1.0, "spread": 0.1} for name in names},
         "actions": {f"a{j}": {} for j in range(actions)},
-        "physics": {"A": A.tolist(), "B": random.normal(0.0, 0.03, (states, actions)).tolist()},
+        "physics": {"A": A.tolist(), "B": random.normal(0.0, 0.06, (states, actions)).tolist()},
         "noise": {"process": dict.fromkeys(names, 0.003)},
     }
     return rig_from_dict(data, "linear")

@@ -141,11 +141,6 @@ class Estimator:
         return self._filter.status.item(kalman.SURPRISE)
 
     @property
-    def coasting(self) -> int:
-        """How many samples in a row held an impossible reading, which was ignored."""
-        return int(self._filter.status.item(kalman.COASTING))
-
-    @property
     def angle_offset(self) -> float:
         """What the pole's sensor reads when the pole is truly upright."""
         return self._filter.z.item(kalman.OFFSET)

@@ -36,7 +36,7 @@ class Filter(NamedTuple):
     P: Floats  # its covariance
     sent: Floats  # row j is the answer to the sample j + 1 ticks ago
     ahead: Floats  # the state when the next answer takes effect, at the model's tempo
-    status: Floats  # SURPRISE, COASTING, STARTED
+    status: Floats  # SURPRISE, COASTING (samples in a row with an impossible reading), STARTED
 
 
 @inline

@@ -6,6 +6,7 @@ import pytest
 
 from controller import load_policy
 from controller.estimation.estimator import Estimator
+from controller.estimation.kalman import COASTING
 from sim.system import System
 from sim.world import World
 
@@ -56,7 +57,7 @@ def test_it_coasts_over_impossible_readings(policy, wild):
         return np.add(world.readings, [0.0, wild if tick % 100 in (50, 51, 52) else 0.0])
 
     estimator, errors, _, truth = drive(policy, 853, sense=sense)
-    assert estimator.coasting == 3
+    assert estimator._filter.status[COASTING] == 3
     assert np.abs(errors[:, 1]).max() < 0.03
     assert policy.system.at_goal(truth[-300:]).all()
 

@@ -1,4 +1,5 @@
 import re
+import subprocess
 
 import pytest
 
@@ -12,7 +13,8 @@ from sim.board_truth import read_truth
 from sim.rigfile import load_rig
 from sim.serve import simulator
 from sim.system import System
-from tests.commands import swingup_json
+from tests.commands import SWINGUP, swingup_json
+from tests.daemons import wait_for
 
 PENDULUM = System(load_rig("pendulum"))
 
@@ -40,6 +42,21 @@ def test_a_fault_stops_the_motor_and_keeps_what_was_learned(tmp_path):
     assert not read_truth(truth).armed[-1]
     draft = re.search(r"--resume (\S+)", str(caught.value))[1]
     assert MonteCarlo(resume=draft).new_q(PENDULUM).theta.min() < 0.0
+
+
+def test_sigterm_stops_the_motor_and_keeps_what_was_learned(tmp_path):
+    log = tmp_path / "run.mcap"
+    with simulator("pendulum", lockstep=True) as address:
+        options = "--method", "mc", "--connect", address, "--log", log
+        command = [*SWINGUP, "train", "pendulum", *options]
+        with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+            wait_for(lambda: log.exists() and log.stat().st_size > 100_000)
+            process.terminate()
+            said = process.communicate(timeout=60)[1]
+    assert read_log(log).events[-1].name == "stopped"
+    assert process.returncode and not (tmp_path / "policy.npz").exists()
+    assert load_policy(re.search(r"--resume (\S+)", said)[1]).function.of_actions
+    assert read_log(log).complete
 
 
 def test_exploring_starts_are_for_simulation_only():
