@@ -9,13 +9,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from benchmarks.processes import SWINGUP
 from controller.daemon.client import running
 from controller.policy.policy import Policy
 from controller.training.train import train
 from sim.rigfile import load_rig
 from sim.system import System
-
-SWINGUP = [sys.executable, "-m", "controller"]
 
 
 @contextmanager

@@ -14,9 +14,12 @@ def system_of(preset, physics=None, **changes):
     return System(rig_from_dict(data, preset))
 
 
-def record(system, answer, seconds, seed, start=None):
-    """Run `answer(time, readings)` against the simulated world, through the model's delay."""
-    world = World(system, seed, start)
+def record(system, answer, seconds, seed, start=None, lag=0.0):
+    """Run `answer(time, readings)` against the simulated world, through the model's delay.
+
+    Each tick, the motor keeps the share `lag` of its last force.
+    """
+    world, force = World(system, seed, start), np.zeros(1)
     ticks = round(seconds / system.tick_s)
     time_s = np.arange(ticks) * system.tick_s
     positions, actions = np.empty((ticks, len(world.readings))), np.empty((ticks, 1))
@@ -24,11 +27,12 @@ def record(system, answer, seconds, seed, start=None):
     for k in range(ticks):
         positions[k] = world.readings
         actions[k] = np.clip(answer(time_s[k], positions[k]), -1, 1)
-        world.step(actions[k - delay] if k >= delay else [0.0])
+        force = lag * force + (1 - lag) * (actions[k - delay] if k >= delay else 0.0)
+        world.step(force)
     return Trajectory(time_s, positions, actions)
 
 
-def probe(system, seconds, seed, strength=0.4):
+def probe(system, seconds, seed, strength=0.4, lag=0.0):
     """Random steps near hanging, with a pull to the centre of the rail."""
     random = np.random.default_rng(seed)
     levels = strength * random.uniform(0.4, 1, 10_000) * np.resize([1, -1], 10_000)
@@ -40,7 +44,7 @@ def probe(system, seconds, seed, strength=0.4):
         pull = (readings[0] + 0.4 * speed * (system.plant.drive == "stepper")) / system.limits[0]
         return levels[np.searchsorted(ends, time_s)] - pull
 
-    return record(system, answer, seconds, seed)
+    return record(system, answer, seconds, seed, lag=lag)
 
 
 def balance(system, seconds, seed):

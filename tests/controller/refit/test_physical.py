@@ -97,17 +97,8 @@ def test_glitches_missing_readings_and_a_jump_change_little():
 
 
 def test_errors_widen_to_cover_a_motor_that_lags():
-    system, delivered = system_of("cartpole"), [0.0]
-    commands = np.repeat(np.random.default_rng(0).uniform(-0.4, 0.4, 125), 12)
-
-    def lagging(time_s, readings):
-        tick = round(time_s / system.tick_s)
-        commands[tick] -= readings[0] / system.limits[0]
-        delivered[0] += 0.3 * (commands[tick] - delivered[0])
-        return delivered[0]
-
-    run = record(system, lagging, 15, seed=1)._replace(actions=commands[:, None])
-    fit = fit_rig(system.rig, [run])
+    system = system_of("cartpole")
+    fit = fit_rig(system.rig, [probe(system, 15, seed=1, lag=0.7)])
     assert abs(fit.values["gain"] - system.model.parameters["gain"]) > 10 * fit.errors["gain"]
     widened = with_model_error(fit)
     for name in ("omega2", "gain", "drag"):
