@@ -16,7 +16,7 @@ ROLLOUTS, ESTIMATE = "Rollouts, in place of logs", "Estimating the value"
 @app.command(rich_help_panel="Logs")
 def evaluate(
     logs: Annotated[
-        list[Path] | None, typer.Argument(metavar="[LOG]...", help="Logs of `swingup run`.")
+        list[Path] | None, typer.Argument(metavar="LOG", help="Logs of `swingup run`.")
     ] = None,
     policy: Annotated[
         Path | None, option(ROLLOUTS, "The policy to roll out; a log has its own.", "FILE")

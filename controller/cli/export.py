@@ -10,14 +10,17 @@ from controller.cli.common import JsonOption, show
 app = typer.Typer()
 LogArgument = Annotated[Path, typer.Argument(metavar="LOG", help="A log that `run` wrote.")]
 NamedRigOption = Annotated[
-    str | None, typer.Option("--rig", help="The rig file; needed only for a plant of your own.")
+    str | None,
+    typer.Option("--rig", metavar="RIG", help="The rig file; needed only for a plant of your own."),
 ]
 
 
 @app.command(rich_help_panel="Logs")
 def export(
     path: LogArgument,
-    out: Annotated[Path | None, typer.Option(help="The CSV file; by default beside LOG.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The CSV file; by default beside LOG.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Write a log's ticks as CSV."""

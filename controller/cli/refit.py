@@ -13,10 +13,13 @@ app = typer.Typer()
 @app.command(rich_help_panel="Logs")
 def refit(
     logs: Annotated[
-        list[Path], typer.Argument(metavar="LOG...", help="Logs of one rig: ours, CSV or .npz.")
+        list[Path], typer.Argument(metavar="LOG", help="Logs of one rig: from `run`, CSV or .npz.")
     ],
     rig: Annotated[
-        str | None, typer.Option(help="A preset or rig file, to name the kind of plant.")
+        str | None,
+        typer.Option(
+            "--rig", metavar="RIG", help="A preset or rig file, to name the kind of plant."
+        ),
     ] = None,
     column: Annotated[
         list[str] | None,
@@ -26,14 +29,20 @@ def refit(
         ),
     ] = None,
     tick: Annotated[
-        float | None, typer.Option(help="Seconds between rows, in place of a time column.")
+        float | None,
+        typer.Option(metavar="SECONDS", help="Seconds between rows, in place of a time column."),
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(help="Write the model, for `train --model` and `sim --model`.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Write the model, for `train --model` and `sim --model`."
+        ),
     ] = None,
     plot: Annotated[
         Path | None,
-        typer.Option(help="Draw measured against predicted motion: .png, .svg or .pdf."),
+        typer.Option(
+            metavar="FILE", help="Draw measured against predicted motion: .png, .svg or .pdf."
+        ),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -46,4 +55,8 @@ def refit(
     check_outputs(logs, out, plot)
     result = pipeline.refit(logs, load_rig(rig) if rig else None, column or (), tick)
     written, messages = write_outputs(result, out, plot)
-    show(result.report | written, "\n".join([describe(result.report), "", *messages]), as_json)
+    show(
+        result.report | written,
+        "\n".join([describe(result.report), "", *messages]).rstrip(),
+        as_json,
+    )

@@ -30,6 +30,10 @@ class FitFile(Table):
     delay_is_known: bool = True  # if not, the rig file's is used
     report: dict[str, Any] = Field(default_factory=dict)  # for people, as `--json` prints it
 
+    @property
+    def is_whole(self) -> bool:
+        return bool(self.physical or self.linear)
+
     def save(self, path: Path) -> None:
         with replacing(path) as file:
             file.write(self.model_dump_json(indent=1).encode() + b"\n")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from controller.logs.reader import check_not_a_log
-from controller.refit.fitfile import read_fit
+from controller.refit.fitfile import FitFile, read_fit
 from controller.refit.forecast import all_forecasts
 from controller.refit.pipeline import Refit
 from controller.view.pictures import check_picture_name
@@ -16,27 +16,29 @@ def check_outputs(logs: Sequence[Path], out: Path | None, plot: Path | None) -> 
         check_not_a_log(path)
         if any(path.resolve() == log.resolve() for log in logs):
             raise SwingupError(f"{path} is one of the logs to fit. Use another name.")
+    if out and out.is_file() and out.stat().st_size and out.suffix != ".json" and not _fit_in(out):
+        # `refit --out *.csv` would otherwise replace the first recording.
+        raise SwingupError(f"{out} exists and is no model file. Use another --out.")
     if plot:
         check_picture_name(plot)
     if plot and out and plot.resolve() == out.resolve():
         raise SwingupError(f"--out and --plot are both {out}. Give each a file of its own.")
 
 
-def _has_model(path: Path) -> bool:
+def _fit_in(path: Path) -> FitFile | None:
     try:
-        fit = read_fit(path)
+        return read_fit(path)
     except SwingupError:
-        return False
-    return bool(fit.physical or fit.linear)
+        return None
 
 
 def write_outputs(
     result: Refit, out: Path | None, plot: Path | None
 ) -> tuple[dict[str, Path | None], list[str]]:
     """Returns the paths that were written, and what to tell the user."""
-    whole = bool(result.file.physical or result.file.linear)
+    whole = result.file.is_whole
     messages = []
-    if out and not whole and _has_model(out):
+    if out and not whole and (kept := _fit_in(out)) and kept.is_whole:
         raise SwingupError(
             f"These logs don't give a whole model, so the one in {out} was kept. "
             "Refit without --out to see what is missing."

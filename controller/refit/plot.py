@@ -12,7 +12,7 @@ from sim.mechanics import wrap
 
 SHOWN_S = 8.0
 MOST_SIGNALS = 6
-UNITS = {"x": " (m)", "theta": " (rad, 0 is upright)", "arm": " (rad)"}
+UNITS = {"x": " (m)", "theta": " (rad, upright at 2πn)", "arm": " (rad)"}
 MEASURED, PREDICTED = "#33415c", "#e8590c"
 
 

@@ -26,7 +26,7 @@ def _with_error(value: float, error: float | None) -> str:
     if not error:
         return f"{value:.4g}"
     decimals = min(max(1 - math.floor(math.log10(error)), 0), 7)
-    return f"{round(value, decimals) + 0.0:.{decimals}f} ± {error:.{decimals}f}"
+    return f"{value:z.{decimals}f} ± {error:.{decimals}f}"
 
 
 def _named(values: dict[str, float]) -> str:
@@ -55,9 +55,9 @@ def _linear(report: Report) -> list[str]:
         if linear[key] is None:
             lines += [f"  {title:<4} unknown"] * (len(key) == 1)
             continue
-        style = "10.5f" if len(key) == 1 else "10.1e"
+        style = "z10.5f" if len(key) == 1 else "10.1e"
         for i, (state, row) in enumerate(zip(states, linear[key], strict=True)):
-            cells = " ".join(f"{round(value, 12) + 0.0:{style}}" for value in row)
+            cells = " ".join(f"{round(value, 12):{style}}" for value in row)
             lines.append(f"  {title if i == 0 else '':<4} {state:<{width}} {cells}")
     if linear["sigma"] is None:
         return lines

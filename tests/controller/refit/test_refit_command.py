@@ -11,7 +11,7 @@ from controller.daemon.session import Session
 from controller.logs.export import export_csv
 from controller.logs.reader import read_log
 from controller.refit.fitfile import FitFile, load_model
-from controller.refit.outputs import write_outputs
+from controller.refit.outputs import check_outputs, write_outputs
 from controller.refit.pipeline import refit
 from controller.refit.text import describe
 from controller.training.train import train
@@ -106,6 +106,13 @@ def test_a_linear_plant_with_several_actions(tmp_path):
 
 def test_a_log_is_never_overwritten(log):
     assert "never overwritten" in swingup_error("refit", log, "--out", log)
+
+
+def test_a_recording_named_as_the_output_by_a_slip_is_kept(tmp_path):
+    first, second = tmp_path / "a.csv", tmp_path / "b.csv"
+    first.write_text("time,theta\n0,1\n")
+    with pytest.raises(SwingupError, match="is no model file"):
+        check_outputs([second], first, None)
 
 
 def test_a_log_of_another_plant_is_refused(log):
