@@ -2,11 +2,11 @@
 
     python -m benchmarks.wide_rigs [PLANT...]
 
-Each rig is drawn at random. A command is a whole process, with its
-helpers and with its compiled code cached; the board behind `calibrate` and `learn` is not counted.
-"Ten times" is a tick ten times shorter, or for the linear plant 48 states in place of 5. For `demo`
-it is a run ten times longer, and the tick is the usual one. To save time, the steppers get that
-column only when they are named.
+Each rig is drawn at random. A command is a whole process, with its helpers and with its compiled
+code cached, so run this twice on a new machine; the board behind `calibrate` and `learn` is not
+counted. "Ten times" is a tick ten times shorter, or for the linear plant 48 states in place of 5.
+For `demo` it is a run ten times longer, and the tick is the usual one. To save time, the steppers
+get that column only when they are named.
 """
 
 import argparse

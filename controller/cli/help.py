@@ -1,11 +1,13 @@
 """Help as plain text, sorted into panels. Typer's own panels take twice as long to load."""
 
+import re
 from collections import defaultdict
 from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
 
 Panels = defaultdict[str, list[tuple[str, str]]]
+PLACEHOLDERS = {"int": "N", "float": "NUMBER", "path": "PATH"}
 
 
 def _write(panels: Panels, formatter: Any) -> None:
@@ -24,11 +26,22 @@ class PanelledGroup(TyperGroup):
         _write(panels, formatter)
 
 
+def _without_types(term: str) -> str:
+    """Typer shows Python's, as in `LOG <list[Path]>` and `--seed <int>`."""
+    if not term.startswith("-"):
+        return term.partition(" <")[0]
+    return re.sub(r"<(\w+).*>", lambda found: PLACEHOLDERS.get(found[1], "TEXT"), term)
+
+
 class PanelledCommand(TyperCommand):
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return [re.sub("[{}]", "", piece) for piece in super().collect_usage_pieces(ctx)]
+
     def format_options(self, ctx: Any, formatter: Any) -> None:
         panels: Panels = defaultdict(list)
         for parameter in self.get_params(ctx):
             if row := parameter.get_help_record(ctx):
                 usual = f"{parameter.param_type_name.title()}s"
-                panels[getattr(parameter, "rich_help_panel", None) or usual].append(row)
+                panel = getattr(parameter, "rich_help_panel", None) or usual
+                panels[panel].append((_without_types(row[0]), row[1]))
         _write(panels, formatter)

@@ -12,7 +12,8 @@ app = typer.Typer()
 @app.command(rich_help_panel="Rig")
 def ports(
     port: Annotated[
-        str | None, typer.Argument(help="Ask this port whether it is a swingup board.")
+        str | None,
+        typer.Argument(metavar="PORT", help="Ask this port whether it is a swingup board."),
     ] = None,
     baud: Annotated[int, typer.Option(min=9600, help="As in the rig file's [board].")] = 500_000,
     as_json: JsonOption = False,

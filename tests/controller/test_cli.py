@@ -1,5 +1,6 @@
 """What every command shares."""
 
+import re
 import subprocess
 import sys
 
@@ -23,7 +24,7 @@ def test_the_help_lists_every_command_under_its_panel():
 def test_each_command_explains_all_its_options(name):
     text = CliRunner().invoke(app, [name, "--help"]).output
     options = [p for p in COMMANDS[name].params if p.param_type_name == "option"]
-    assert "--json" in text
+    assert "--json" in text and not re.search(r"<\w|{", text)
     assert all(option.opts[0] in text and option.help for option in options)
 
 

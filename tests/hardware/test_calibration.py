@@ -158,10 +158,10 @@ def test_braking_a_rewired_pendulum_gives_up_at_once(tmp_path):
         known = calibrate(first)
     with (
         on_pty(rig, backwards=["motor"], start="2.0,0", truth=truth) as rewired,
-        pytest.raises(SwingupError, match="pole is moving"),
+        pytest.raises(SwingupError, match="direction of the motor"),
     ):
         rewired.survey(known, print)
-    assert read_truth(truth).armed.sum() * rig.tick_s < 1.3
+    assert 1.0 < read_truth(truth).armed[:2000].sum() * rig.tick_s < 1.3
 
 
 @needs_gcc
