@@ -35,7 +35,8 @@ def _without_types(term: str) -> str:
 
 class PanelledCommand(TyperCommand):
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
-        return [re.sub("[{}]", "", piece) for piece in super().collect_usage_pieces(ctx)]
+        pieces = super().collect_usage_pieces(ctx)
+        return [re.sub("[{}]", "", piece).replace("......", "...") for piece in pieces]
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         panels: Panels = defaultdict(list)
