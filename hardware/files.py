@@ -1,12 +1,46 @@
 """Reading and replacing the small files that users keep."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from hardware.errors import SwingupError
+
+LOG_MAGIC = b"\x89MCAP0\r\n"
+
+
+class Output(NamedTuple):
+    """A kind of file that a command writes."""
+
+    name: str
+    suffix: str
+    beginning: bytes  # a pattern
+
+    def check(self, path: Path) -> None:
+        """Call before the work. A slip in a name must not cost the user a file of another kind."""
+        folder = next(filter(Path.exists, path.absolute().parents), path)
+        writable = folder.is_dir() and os.access(folder, os.W_OK)
+        if not writable or (path.exists() and not path.is_file()):
+            raise SwingupError(
+                f"Can't write the {self.name} to {path}. Name a file that can be made."
+            )
+        if not path.exists():
+            return
+        with path.open("rb") as file:
+            start = file.read(64)
+        if start.startswith(LOG_MAGIC):
+            raise SwingupError(
+                f"{path} is a log, and a log is never overwritten. Use another name."
+            )
+        if (
+            start
+            and path.suffix.lower() != self.suffix
+            and not re.match(self.beginning, start, re.S)
+        ):
+            raise SwingupError(f"{path} exists and is no {self.name} file. Use another name.")
 
 
 def check_size(path: Path, kind: str, max_bytes: int) -> None:

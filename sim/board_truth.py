@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hardware.files import replacing
+from hardware.files import Output, replacing
 from hardware.stored import refuse_newer
 from sim.jit import Floats
 
+TRUTH = Output("truth", ".npz", rb"PK.{28}version\.npy")
 VERSION = 1
 
 

@@ -8,6 +8,7 @@ from threading import Event
 from hardware.errors import SwingupError
 from sim.board_bench import Bench
 from sim.board_options import BoardOptions
+from sim.board_truth import TRUTH
 from sim.serve_frames import FramedTalk
 from sim.serve_lines import LinesTalk
 from sim.serve_ports import PATIENT_WAIT_S, Port, open_port
@@ -61,6 +62,8 @@ def serve(system: System, options: BoardOptions, ready: Callable[[str], None], s
         raise SwingupError("A board has one link. Give only one of --bind, --pty and --lines.")
     if options.lines and (options.loss or options.backwards):
         raise SwingupError("--loss and --backwards act on frames only. Leave out --lines.")
+    if options.truth:
+        TRUTH.check(options.truth)
     with open_port(options) as port:
         bench = Bench(system, options)
         talk = LinesTalk(bench, port) if options.lines else FramedTalk(bench, port, options)

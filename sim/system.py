@@ -4,7 +4,7 @@ import math
 from functools import cached_property
 
 import numpy as np
-from numba.core.errors import NumbaError
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numpy.typing import ArrayLike
 
 from hardware.errors import SwingupError
@@ -79,11 +79,13 @@ class System:
             raise unnamed_code_error(plant.name)
         try:
             return self._compile()
-        except NumbaError as error:
-            cause = [line for line in str(error).splitlines() if line.strip()][1:4]
+        except (NumbaError, UnsupportedBytecodeError) as error:
+            lines = str(error).splitlines()
+            cause = [line for line in lines if line.strip() and "nopython" not in line][:3]
             raise SwingupError(
                 f"{plant.name} can't be compiled: {' '.join(cause)[:300]} Keep to what Numba "
-                "supports (`math`, NumPy and loops), and return only floats: 0.0, not 0."
+                "supports (`math`, NumPy and loops), import at the top of the file, and "
+                "return only floats: 0.0, not 0."
             ) from error
 
     def _compile(self) -> Dynamics:

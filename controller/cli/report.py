@@ -14,7 +14,9 @@ app = typer.Typer()
 @app.command(rich_help_panel="Logs")
 def report(
     path: LogArgument,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="The HTML file; by default beside LOG.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The HTML file; by default beside LOG.")
+    ] = None,
     rig: NamedRigOption = None,
     as_json: JsonOption = False,
 ) -> None:

@@ -71,16 +71,12 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Fit a value function, try it in noisy simulation, and save it if it works."""
+    from controller.policy.archive import POLICY
     from controller.training.train import solver_named, usual_method
 
     if log and not connect:
         raise SwingupError("Only training with --connect is logged. Remove --log.")
-    if out.is_dir():
-        raise SwingupError(f"{out} is a folder. Give --out the name of a file.")
-    if out.exists():
-        from controller.logs.reader import check_not_a_log
-
-        check_not_a_log(out)
+    POLICY.check(out)
     system = _system(rig, model, linear, connected=bool(connect))
     if uncertainty is not None:
         system = system.with_uncertainty(uncertainty)

@@ -1,6 +1,5 @@
 """All that `swingup learn` does, as one call."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,7 +15,8 @@ from controller.learn.probe import probe
 from controller.learn.resolution import doubt_counts
 from controller.learn.warmup import warming_up
 from controller.learn.watch import idle, unattended
-from controller.logs.reader import check_not_a_log, read_log
+from controller.logs.reader import read_log
+from controller.policy.archive import POLICY
 from controller.refit.daemon_logs import trajectories_of
 from controller.refit.fitfile import FitFile
 from controller.refit.motion import Trajectory
@@ -92,7 +92,7 @@ def learn(
         raise SwingupError(f"--attempts must be at least 1, not {attempts}.")
     if log and log.resolve() == out.resolve():
         raise SwingupError("--log and --out must be different files.")
-    _check_writable(out)
+    POLICY.check(out)
     rig = _unknown(rig)
     with warming_up(rig.kind) as warmup, Session(rig, address, log) as session:
         learned = Learned(session.log.path)
@@ -123,16 +123,6 @@ def _unknown(rig: RigFile) -> RigFile:
         )
     known = {key: value for key, value in rig.to_dict().items() if key not in UNKNOWN}
     return rig_from_dict(known, rig.name)
-
-
-def _check_writable(out: Path) -> None:
-    """Before anything moves."""
-    check_not_a_log(out)
-    if out.suffix == ".toml":
-        raise SwingupError(f"--out names the policy to write, and {out} is a rig file's name.")
-    folder = next(parent for parent in out.absolute().parents if parent.exists())
-    if out.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise SwingupError(f"Can't write the policy to {out}. Give --out a file that can be made.")
 
 
 @dataclass

@@ -8,9 +8,10 @@ from typing import Any
 from numpy.typing import NDArray
 from pydantic_core import to_json
 
-from controller.logs.reader import Log, check_not_a_log
-from hardware.files import replacing
+from controller.logs.reader import Log
+from hardware.files import Output, replacing
 
+EXPORT = Output("CSV", ".csv", b"time,")
 BLOCK_CELLS = 50_000
 
 
@@ -39,7 +40,7 @@ def _lines(columns: list[NDArray[Any]]) -> bytes:
 
 def export_csv(log: Log, out: Path) -> list[str]:
     """Write every tick, with numbers that read back exactly. Returns the columns' names."""
-    check_not_a_log(out)
+    EXPORT.check(out)
     names, columns = zip(*columns_of(log), strict=True)
     heading = io.StringIO()
     # A spreadsheet would run a name that starts with = or the like.

@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 
 from controller.logs import layout, records
 from hardware.errors import SwingupError
+from hardware.files import LOG_MAGIC
 from hardware.schema import validated
 from hardware.stored import refuse_newer
 
@@ -108,12 +109,7 @@ def is_log(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return file.read(len(records.MAGIC)) == records.MAGIC
-
-
-def check_not_a_log(out: Path) -> None:
-    if is_log(out):
-        raise SwingupError(f"{out} is a log, and a log is never overwritten. Use another name.")
+        return file.read(len(LOG_MAGIC)) == LOG_MAGIC
 
 
 def read_log(path: Path | str) -> Log:

@@ -11,7 +11,8 @@ from mmap import mmap
 
 from mcap.opcode import Opcode
 
-MAGIC = b"\x89MCAP0\r\n"
+from hardware.files import LOG_MAGIC
+
 RECORD = struct.Struct("<BQ")
 MESSAGE_HEADER_BYTES = 22  # channel, sequence, log time, publish time
 _CHUNK = struct.Struct("<QQQIIQ")  # as far as the records, when there is no compression
@@ -34,7 +35,7 @@ def run_pattern(channel: int, data_bytes: int) -> re.Pattern[bytes]:
 
 def walk(data: mmap, run: re.Pattern[bytes] | None = None) -> Iterator[tuple[int, int, int]]:
     """Each record's opcode, and where its content starts and ends. Chunks are opened."""
-    at, size = len(MAGIC), len(data)
+    at, size = len(LOG_MAGIC), len(data)
     while at + RECORD.size <= size:
         if run and (found := run.match(data, at)):
             yield RUN, at, (at := found.end())

@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 from controller.policy.motion_table import MotionTable
 from controller.value.function import ValueFunction
 from hardware.errors import SwingupError
+from hardware.files import Output
 from hardware.schema import Table, validated
 from hardware.stored import refuse_newer
 from sim.model import Model
 from sim.plant import Task
 from sim.system import System
 
+POLICY = Output("policy", ".npz", rb"PK.{28}header\.npy")
 FORMAT = "swingup policy"
 VERSION = 1
 MAX_POLICY_BYTES = 512_000_000

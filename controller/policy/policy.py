@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from controller.policy.archive import pack
+from controller.policy.archive import POLICY, pack
 from controller.policy.greedy import Rule, greedy, value_each
 from controller.policy.motion_table import MotionTable, dynamics_from, tabulate_motion
 from controller.value.function import ValueFunction
@@ -82,5 +82,6 @@ class Policy:
         return pack(self.system, self.function, motion)
 
     def save(self, path: str | Path) -> None:
+        POLICY.check(Path(path))
         with replacing(Path(path)) as file:
             file.write(self.to_bytes())

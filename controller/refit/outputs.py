@@ -3,22 +3,22 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from controller.logs.reader import check_not_a_log
 from controller.refit.fitfile import FitFile, read_fit
 from controller.refit.forecast import all_forecasts
 from controller.refit.pipeline import Refit
 from controller.view.pictures import check_picture_name
 from hardware.errors import SwingupError
+from hardware.files import Output
+
+MODEL = Output("model", ".json", rb'\{\s*"(format|version)"')
 
 
 def check_outputs(logs: Sequence[Path], out: Path | None, plot: Path | None) -> None:
+    if out:
+        MODEL.check(out)
     for path in filter(None, (out, plot)):
-        check_not_a_log(path)
         if any(path.resolve() == log.resolve() for log in logs):
             raise SwingupError(f"{path} is one of the logs to fit. Use another name.")
-    if out and out.is_file() and out.stat().st_size and out.suffix != ".json" and not _fit_in(out):
-        # `refit --out *.csv` would otherwise replace the first recording.
-        raise SwingupError(f"{out} exists and is no model file. Use another --out.")
     if plot:
         check_picture_name(plot)
     if plot and out and plot.resolve() == out.resolve():

@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from controller.logs.reader import check_not_a_log
 from hardware.errors import SwingupError
-from hardware.files import replacing
+from hardware.files import Output, replacing
 
 if TYPE_CHECKING:  # Matplotlib is slow to import, and a name is checked before any work is done
     from matplotlib.figure import Figure
@@ -25,9 +24,9 @@ CHART_STYLE: dict[Any, Any] = {
 
 
 def check_picture_name(path: Path) -> None:
-    check_not_a_log(path)
     if path.suffix.lower() not in SUFFIXES:
         raise SwingupError(f"--plot {path}: end the name with one of {', '.join(SUFFIXES)}.")
+    Output("picture", path.suffix.lower(), b"").check(path)
 
 
 def save_picture(figure: "Figure", path: Path) -> None:

@@ -11,18 +11,19 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from controller.daemon.progress import Outcome, Progress
-from controller.logs.reader import Log, check_not_a_log
+from controller.logs.reader import Log
 from controller.logs.replay import logged_policy
 from controller.policy.policy import Policy
 from controller.view import charts
 from controller.view.pictures import CHART_STYLE
 from hardware.errors import SwingupError
-from hardware.files import replacing
+from hardware.files import Output, replacing
 from sim.rigfile import RigFile
 
 OPENING_S = 8.0
 MAX_EVENTS_LISTED = 300
 TROUBLE = ("fault", "gap", "warning")
+REPORT = Output("report", ".html", b"<!doctype html>")
 STYLE = """
 body { max-width: 1000px; margin: 32px auto; padding: 0 20px; color: #1b2433; background: white;
   font: 15px/1.5 Inter, system-ui, sans-serif; font-variant-numeric: tabular-nums }
@@ -121,7 +122,7 @@ def _charts(log: Log, policy: Policy | None) -> list[str]:
 
 def write_report(log: Log, out: Path, rig: RigFile | None = None) -> dict[str, Any]:
     """Returns the figures at the report's top. V is that of the last policy in the log."""
-    check_not_a_log(out)
+    REPORT.check(out)
     if not len(log):
         raise SwingupError(f"{log.path} holds no ticks, so there is nothing to report.")
     policy = logged_policy(log, len(log), rig) if log.policies else None

@@ -172,7 +172,6 @@ def test_a_stop_ends_it_with_the_motor_off_and_the_log_finished(by, out, tmp_pat
         (["pendulum", "--out", "."], "Can't write the policy"),
         (["pendulum", "--out", "policy.npz/new.npz"], "Can't write the policy"),
         (["pendulum", "--log", "a.npz", "--out", "a.npz"], "different files"),
-        (["pendulum", "--out", "rig.toml"], "a rig file's name"),
         (["pendulum", "--attempts", "0"], "at least 1"),
     ],
 )

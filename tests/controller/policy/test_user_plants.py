@@ -75,6 +75,7 @@ def test_an_edit_takes_effect_at_once(tmp_path):
         ("return s[1], ", "return ", "2 numbers"),
         ("p[0]", "p[1]", r"line \d: IndexError"),
         ("p[0] *", "len(Path.cwd().parts) *", "can't be compiled"),
+        ("def reward(s, a):", "def reward(s, a):\n    import math", "import at the top"),
     ],
 )
 def test_a_mistake_in_the_file_is_named(tmp_path, old, new, named):
