@@ -6,10 +6,11 @@ that use them compile once, whatever the plant.
 
 import hashlib
 import os
+import struct
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
@@ -76,6 +77,11 @@ def bound(function: Callable[P, R], *examples: object) -> Callable[P, R]:
     """Compile a kernel now, and skip its type dispatch. Later arguments must match exactly."""
     signature = tuple(numba.typeof(example) for example in examples)
     return cast(Callable[P, R], cast(Any, function).compile(signature))
+
+
+def filler(array: Floats) -> Callable[..., None]:
+    """`filler(array)(*values)` is `array[:] = values`, in a third of the time."""
+    return partial(struct.Struct(f"{len(array)}d").pack_into, array.data, 0)
 
 
 _kept_alive: list[Any] = []

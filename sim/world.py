@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sim.dynamics import Dynamics, advance
-from sim.jit import Floats, bound, copy, inline, kernel, scratch
+from sim.jit import Floats, bound, copy, filler, inline, kernel, scratch
 from sim.mechanics import past_dead_zone
 from sim.system import System
 
@@ -103,6 +103,7 @@ class World:
         self.readings = np.rint(self.state[: len(sizes)] / sizes) * sizes
         self.ticks_at_stop = 0
         self._command = np.zeros(system.action_count)
+        self._take_command = filler(self._command)
         self._calm = np.zeros(len(self.state) + len(sizes))
         self._draws: list[Floats] = []
         self._tick = bound(_tick, self._nature, *[self.state] * 4)
@@ -112,6 +113,6 @@ class World:
         if not self._draws:
             self._draws = list(self._random.standard_normal((NOISE_BLOCK_TICKS, len(self._calm))))
         draws = self._draws.pop() if disturbed else self._calm
-        self._command[:] = command
+        self._take_command(*command)
         touched = self._tick(self._nature, self.state, self._command, draws, self.readings)
         self.ticks_at_stop += touched

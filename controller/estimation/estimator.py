@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from controller.estimation import kalman
-from sim.jit import Floats, bound
+from sim.jit import Floats, bound, filler
 from sim.plants import PLANTS
 from sim.system import System
 
@@ -97,21 +97,21 @@ class Estimator:
         self._filter = new_filter(system, *self.settings)
         self.state = self._filter.z[: kalman.TEMPO]
         self.ahead = self._filter.ahead
-        self._positions = np.zeros(len(system.count_sizes))
-        self._applied = np.zeros(system.action_count)
+        sample = np.zeros(len(system.count_sizes) + system.action_count)
+        self._positions, self._applied = np.split(sample, [-system.action_count])
         self._answer = np.zeros(system.action_count)
+        self._take_sample, self._take_answer = filler(sample), filler(self._answer)
         arguments = self._filter, self._answer, self._positions, self._applied, 1
         self._observe = bound(kalman.observe, *arguments)
 
     def update(
         self, positions: Sequence[float], applied: Sequence[float], elapsed_ticks: int = 1
     ) -> None:
-        self._positions[:] = positions
-        self._applied[:] = applied
+        self._take_sample(*positions, *applied)
         self._observe(self._filter, self._answer, self._positions, self._applied, elapsed_ticks)
 
     def commit(self, command: Sequence[float]) -> None:
-        self._answer[:] = command
+        self._take_answer(*command)
 
     def adopt(self, other: "Estimator") -> None:
         """Carry on from another estimator of the same rig."""

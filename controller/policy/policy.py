@@ -46,9 +46,8 @@ class Policy:
         self.decide(self._state)
 
     def decide(self, state: Floats) -> tuple[tuple[float, ...], float, float]:
-        """The actions, V and the reward a second, for the loop's own well-formed states."""
-        self._state[:] = state
-        value, reward = self._greedy(self.rule, self._state, self._action)
+        """The actions, V and the reward a second, for a contiguous, unchecked state."""
+        value, reward = self._greedy(self.rule, state, self._action)
         return tuple(self._action.tolist()), value, reward
 
     def act(self, state: ArrayLike) -> float | Floats:
