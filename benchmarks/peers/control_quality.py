@@ -63,15 +63,21 @@ def drive(system, controller, seconds, seed, upright=False, push=0.0):
 
 
 def swing_up_times(system, controller, seconds, seeds):
-    """A run that fails counts as twice its length."""
-    runs = [drive(system, controller, seconds, seed) for seed in seeds]
-    up_s = np.array([arrival_tick(system, run) + 1 for run in runs]) * system.tick_s
-    return np.where([run.hit_stop for run in runs] | (up_s > 0.8 * seconds), 2 * seconds, up_s)
+    """A failure counts as two or three times its length, the less the higher its pole rode."""
+
+    def time_s(run):
+        if run.hit_stop:
+            return 3.0 * seconds
+        up_s = (arrival_tick(system, run) + 1) * system.tick_s
+        lean = np.abs(run.states[:, system.periodic]).mean() / math.pi
+        return up_s if up_s <= 0.8 * seconds else (2.0 + lean) * seconds
+
+    return np.array([time_s(drive(system, controller, seconds, seed)) for seed in seeds])
 
 
-def calm(system, controller):
-    """RMS wobble in degrees, and RMS action, over five minutes of balancing."""
-    run = drive(system, controller, 305.0, 0, upright=True)
+def calm(system, controller, seconds=3600.0, seed=1):
+    """RMS wobble in degrees, and RMS action, while balancing."""
+    run = drive(system, controller, seconds + 5.0, seed, upright=True)
     if run.hit_stop:
         return math.inf, math.inf
     settled = slice(round(5.0 / system.tick_s), None)
@@ -99,6 +105,16 @@ def tuned_peer(system, seconds):
     return swinger(system, best.x)
 
 
+def calmest_lqr(system, most_wobble):
+    """Of those that wobble no more, the one with the least effort."""
+
+    def shortfall(controller):
+        wobble, effort = calm(system, controller, 300.0, 0)
+        return max(wobble, most_wobble), effort
+
+    return min((balancer(system, *design) for design in LQRS), key=shortfall)
+
+
 def compare(name):
     system = System(load_rig(name))
     ours, limit_s = (_greedy, train(system).policy.rule), swing_up_limit(system)
@@ -113,13 +129,8 @@ def compare(name):
             f"({median_s / limit_s - 1:+.1%}), wobble {wobble:.3f}°, effort {effort:.4f}, "
             f"push {push:.2f} rad/s"
         )
-    our_wobble, our_effort = calm(system, ours)
-    results = [calm(system, balancer(system, *design)) for design in LQRS]
-    if rivals := [effort for wobble, effort in results if wobble <= our_wobble]:
-        verdict = f"swingup's effort is {our_effort / min(rivals):.2f} of the calmest as steady"
-    else:
-        verdict = "none is as steady; the best has {:.3f}° at {:.4f}".format(*min(results))
-    print(f"  of {len(LQRS)} LQRs, {verdict}", flush=True)
+    wobble, effort = calm(system, calmest_lqr(system, calm(system, ours, 300.0, 0)[0]))
+    print(f"  {'the calmest LQR':15} wobble {wobble:.3f}°, effort {effort:.4f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -55,7 +55,8 @@ if __name__ == "__main__":
     system = System(load_rig("cartpole"))
     policy, K = train(system).policy, lqr(system, 1.0, 1.0)[0]
     states = rollout(policy, 10.0, seed=0).states
-    ours = microseconds(policy.act, states, 51)
+    # swingup is timed while swinging only, where it has to search.
+    ours = microseconds(policy.act, states[:250], 201)
     clipped = microseconds(lambda s: np.clip(-K @ s, -1, 1), states, 51)
     # NMPC is timed while balancing only, where its warm start is best.
     planned = microseconds(nmpc(system), states[-300:], 3)
