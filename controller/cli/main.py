@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 
 from controller.cli.shortcut import take_shortcut
@@ -9,6 +10,8 @@ from hardware.errors import SwingupError
 
 
 def main() -> None:
+    # The matrices are small, and OpenBLAS's idle threads spin on the cores that do the work.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Importing Numba makes many objects and little garbage; searching them wastes a fifth of it.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
