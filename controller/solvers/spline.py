@@ -29,6 +29,7 @@ Map = Callable[..., Iterable[Any]]
 MAX_SWEEPS = 5000
 USUAL_SWEEPS = 50
 MAX_BYTES = 4e9
+LEVEL_STEP, MOST_LEVELS = 1.2, 9
 REFUND_GAIN = 0.3
 # Each share sweeps its own copy of V, so the result doesn't depend on how threads interleave.
 SHARES = 2
@@ -65,18 +66,26 @@ def _tabulated(
     return list(each(share_of, np.array_split(grid.sweep_order(structure.mirrored), count)))
 
 
+def _levels_for_pole(system: System) -> int:
+    """The exact piece does the fine work, so a step between levels may be as strong as gravity."""
+    swing = abs(system.linearised().B[-1][0]) / system.tick_s / system.model.parameters["omega2"]
+    return 1 + 2 * min(math.ceil(swing / LEVEL_STEP), MOST_LEVELS // 2)
+
+
 def solve(
     system: System,
     progress: Progress = lambda done: None,
     fineness: float = 1.0,
     tolerance: float = 0.05,
-    action_levels: int = 5,
+    action_levels: int | None = None,
 ) -> ValueFunction:
     """Sweep until no value moves by more than `tolerance` times a typical step's cost."""
     task, structure = system.task, structure_of(system)
     grid = grid_for(system, structure, fineness)
     table, lanes = table_of(grid.axes), len(grid.lanes)
-    levels = np.linspace(-1.0, 1.0, task.levels or action_levels)
+    near = solve_near_goal(system)
+    usual_levels = _levels_for_pole(system) if near.size else 5
+    levels = np.linspace(-1.0, 1.0, task.levels or action_levels or usual_levels)
     actions = np.array(list(itertools.product(levels, repeat=system.action_count)))
     # States that never reach the goal settle only by the discount; in-place sweeps outrun it.
     discounted_away = math.log(1.0 / tolerance) * task.horizon_s / task.hold_s
@@ -109,4 +118,4 @@ def solve(
             progress(math.tanh(count / USUAL_SWEEPS * 1.5))
     progress(1.0)
     theta = shares[0].V - np.float32(refund / (1.0 - task.gamma))
-    return ValueFunction("spline", layout_of(grid.axes), theta, near=solve_near_goal(system))
+    return ValueFunction("spline", layout_of(grid.axes), theta, near=near)

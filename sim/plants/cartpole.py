@@ -8,7 +8,7 @@ from pydantic import NonNegativeFloat, PositiveFloat
 from sim.jit import Floats, inline
 from sim.mechanics import GRAVITY, after_dry_friction, within_top_speed
 from sim.plant import Parameters, Plant, Task
-from sim.plants.swing import Pole, carried_pole_reward, carried_pole_task, driven_top_speed
+from sim.plants.swing import Pole, carried_pole_reward, carried_pole_task, dc_carrier_task
 
 
 class CartPolePhysics(Pole):
@@ -56,8 +56,7 @@ def stepper_equations(s: Floats, a: Floats, p: Floats) -> tuple[float, float, fl
 
 
 def dc_task(p: Parameters, limits: Parameters) -> Task:
-    top_speed = driven_top_speed(p["gain"], p["drag"], limits["x"])
-    return carried_pole_task(p["omega2"], limits["x"], top_speed)
+    return dc_carrier_task(p, limits["x"])
 
 
 def stepper_task(p: Parameters, limits: Parameters) -> Task:

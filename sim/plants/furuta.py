@@ -11,7 +11,7 @@ from pydantic import NonNegativeFloat, PositiveFloat
 from sim.jit import Floats, inline
 from sim.mechanics import after_dry_friction, within_top_speed
 from sim.plant import Parameters, Plant, Task
-from sim.plants.swing import Pole, carried_pole_reward, carried_pole_task, driven_top_speed
+from sim.plants.swing import Pole, carried_pole_reward, carried_pole_task, dc_carrier_task
 
 
 class PoleOnArm(Pole):
@@ -68,8 +68,7 @@ def stepper_equations(s: Floats, a: Floats, p: Floats) -> tuple[float, float, fl
 
 
 def dc_task(p: Parameters, limits: Parameters) -> Task:
-    top_speed = driven_top_speed(p["gain"], p["drag"], limits["arm"])
-    return carried_pole_task(p["omega2"], limits["arm"], top_speed)
+    return dc_carrier_task(p, limits["arm"])
 
 
 def stepper_task(p: Parameters, limits: Parameters) -> Task:

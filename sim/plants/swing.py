@@ -6,7 +6,7 @@ from pydantic import NonNegativeFloat, PositiveFloat
 
 from sim.jit import Floats, inline
 from sim.mechanics import GRAVITY
-from sim.plant import Physics, Task
+from sim.plant import Parameters, Physics, Task
 
 UPRIGHT_RAD = math.radians(10)
 # In units of 1/ω. With a shorter horizon, the policy puts off small corrections and sways.
@@ -59,6 +59,10 @@ def carried_pole_task(omega2: float, limit: float, top_speed: float) -> Task:
     )
 
 
-def driven_top_speed(gain: float, drag: float, limit: float) -> float:
-    """Just short of the speed at which drag matches the motor, or that half the travel allows."""
-    return 0.88 * min(gain / max(drag, 1e-9), math.sqrt(2.0 * gain * limit))
+def dc_carrier_task(p: Parameters, limit: float) -> Task:
+    # Just short of the speed at which drag matches the motor, or that half the travel allows.
+    top_speed = 0.88 * min(p["gain"] / max(p["drag"], 1e-9), math.sqrt(2.0 * p["gain"] * limit))
+    task = carried_pole_task(p["omega2"], limit, top_speed)
+    # A strong motor would cross much of the travel in one hold.
+    hold_s = min(task.hold_s, HOLD * math.sqrt(limit / p["gain"]))
+    return task.model_copy(update={"hold_s": hold_s})
