@@ -21,9 +21,7 @@ def median_of_five(*arguments):
 def solve_seconds(system, fineness, cores):
     everywhere = os.sched_getaffinity(0)
     os.sched_setaffinity(0, sorted(everywhere)[:cores])
-    seconds = min(
-        timeit.repeat(lambda: spline.solve(system, fineness=fineness), number=1, repeat=2)
-    )
+    seconds = timeit.timeit(lambda: spline.solve(system, fineness=fineness), number=1)
     os.sched_setaffinity(0, everywhere)
     return seconds
 
@@ -41,7 +39,9 @@ def main(folder):
 
     system = System(load_rig("cartpole"))
     for fineness in 1.0, 2.15:
-        one, two = (solve_seconds(system, fineness, cores) for cores in (1, 2))
+        # In turn, and the best of each, since a shared machine's speed wanders.
+        rounds = [[solve_seconds(system, fineness, cores) for cores in (1, 2)] for _ in range(4)]
+        one, two = np.min(rounds, axis=0)
         print(
             f"{fineness**3:.0f}× nodes: {one:.2f} s on 1 core, {two:.2f} s on 2: {one / two:.2f}×"
         )
