@@ -2,6 +2,7 @@ import io
 import json
 import math
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +11,9 @@ from hypothesis import strategies as st
 
 from controller import load_policy
 from controller.policy.file import policy_from_bytes
+from controller.policy.policy import Policy
 from controller.training.trial import try_policy
+from controller.value.near_goal import NOWHERE
 from hardware.errors import SwingupError
 from sim.rigfile import load_rig
 
@@ -35,6 +38,8 @@ def test_an_action_is_in_range_and_blind_to_whole_turns(policy, state, turns):
 
 
 def test_the_action_is_nearly_as_good_as_an_exhaustive_search(policy):
+    # The exact piece maximises another V, and has tests of its own.
+    policy = Policy(policy.system, replace(policy.function, near=NOWHERE))
     system, actions, regrets = policy.system, np.linspace(-1.0, 1.0, 201), []
     for state in np.random.default_rng(0).normal(0.0, [0.05, 0.1, 0.1, 0.5], (200, 4)):
         futures = policy.values(system.step([state] * 201, actions, system.task.hold_s))
