@@ -13,6 +13,7 @@ from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
 from controller.episodes.episode import Episode, returns, steady_tail
+from controller.solvers.backup import design
 from controller.value.descent import nudge
 from controller.value.features import Features, Rows, dot
 from hardware.errors import SwingupError
@@ -115,17 +116,6 @@ def replay(data: Experience, step: float, passes: int = 1, seed: int = 0) -> Flo
     return _fit(data, rows, data.rewards, data.discounts, step)
 
 
-def _matrix(features: Features, states: Floats) -> Any:
-    """Φ, a row for each state: dense if every feature is active everywhere, or else sparse."""
-    indices, values = features(states)
-    if features.active == features.size:
-        dense = np.empty_like(values)
-        np.put_along_axis(dense, indices, values, axis=1)
-        return dense
-    starts = np.arange(len(states) + 1) * features.active
-    return sparse.csr_array((values.ravel(), indices.ravel(), starts), (len(states), features.size))
-
-
 def least_squares(data: Experience) -> Floats:
     """LSTD: the θ at which all those updates cancel, Φᵀ(Φ − γΦ′)·θ = ΦᵀR."""
     features = data.features
@@ -133,7 +123,7 @@ def least_squares(data: Experience) -> Floats:
     b, weights = np.zeros((2, features.size))
     block = max(BLOCK_CELLS // features.active, 1_000)
     for steps in np.split(data.steps, range(block, len(data.steps), block)):
-        phi = _matrix(features, data.states[steps[0] : steps[-1] + 2])
+        phi = design(features, data.states[steps[0] : steps[-1] + 2])
         now, following = phi[steps - steps[0]], phi[steps - steps[0] + 1]
         A = A + now.T @ (now - sparse.diags_array(data.discounts[steps]) @ following)
         b += now.T @ data.rewards[steps]
