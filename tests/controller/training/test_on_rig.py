@@ -1,5 +1,8 @@
+import os
 import re
+import signal
 import subprocess
+import time
 
 import pytest
 
@@ -51,7 +54,12 @@ def test_sigterm_stops_the_motor_and_keeps_what_was_learned(tmp_path):
         command = [*SWINGUP, "train", "pendulum", *options]
         with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
             wait_for(lambda: log.exists() and log.stat().st_size > 100_000)
+            # Catch it waiting. A lockstep board never resends a sample that the signal cut off.
+            os.kill(address.pid, signal.SIGSTOP)
+            time.sleep(0.1)
             process.terminate()
+            time.sleep(0.1)
+            os.kill(address.pid, signal.SIGCONT)
             said = process.communicate(timeout=60)[1]
     assert read_log(log).events[-1].name == "stopped"
     assert process.returncode and not (tmp_path / "policy.npz").exists()
